@@ -1,0 +1,1 @@
+"""Rarefy: a REST service for predicting rare events."""
