@@ -1,0 +1,147 @@
+"""The cell rules applied to a whole array.
+
+Arrow converts the cells whose spelling leaves no doubt. Each distinct text among the rest goes through `read_cell`.
+"""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from service.tables.cells import GAPS, misfit_error, read_cell
+from service.tables.schema import Column
+
+ARROW_TYPES = {"number": pa.float64(), "datetime": pa.timestamp("us"), "category": pa.string(), "text": pa.string()}
+
+_FEW_CELLS = 32  # below this, calling Arrow costs more than it saves
+_PLAIN_NUMBER = r"^-?[0-9]{1,40}(\.[0-9]{1,40})?([eE][-+]?[0-9]{1,2})?$"
+_PLAIN_TIME = r"^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?Z?)?$"
+_PLAIN_TEXT = r"^[!-~]([ -~]*[!-~])?$"
+_NO_ROWS = np.empty(0, np.intp)
+
+
+class Converted(NamedTuple):
+    values: pa.Array
+    misfits: NDArray[np.intp]  # rows that do not fit the column, and are null in `values`
+    unusual: list[str]  # the texts that fit, but that Arrow could not read alone
+
+
+def convert(cells: pa.Array, column: Column) -> Converted:
+    """Types an array of texts, or of the numbers or times that a typed format holds."""
+    kind = ARROW_TYPES[column.type]
+    if not pa.types.is_string(cells.type):
+        if cells.type == kind and (column.type != "number" or all_finite(cells)):
+            return Converted(cells, _NO_ROWS, [])
+        cells = cells.cast(pa.string())
+        column = column.model_copy(update={"decimal": ".", "grouped": False})
+    if len(cells) <= _FEW_CELLS:
+        return _read_each(cells, column)
+    if column.type == "number":
+        if (numbers := _cast_numbers(cells, column)) is not None:
+            return Converted(numbers, _NO_ROWS, [])
+        cells = _keep(cells, pc.invert(_is_in(cells, GAPS)))
+        if (numbers := _cast_numbers(pc.ascii_trim_whitespace(cells), column)) is not None:
+            return Converted(numbers, _NO_ROWS, [])
+    distinct = cells.dictionary_encode()
+    known = _convert_distinct(distinct.dictionary, column)
+    misfits = _NO_ROWS
+    if len(known.misfits):
+        misfits = np.flatnonzero(np.isin(distinct.indices.fill_null(-1).to_numpy(), known.misfits))
+    return Converted(known.values.take(distinct.indices), misfits, known.unusual)
+
+
+def convert_strictly(cells: pa.Array, column: Column, first_row: int = 0) -> pa.Array:
+    """As `convert`, but a cell that does not fit is an error."""
+    values, misfits, _ = convert(cells, column)
+    for row in misfits[:1]:
+        try:
+            read_cell(cells[row].cast(pa.string()).as_py(), column)
+        except ValueError as error:
+            raise misfit_error(error, column, first_row + row) from None
+    return values
+
+
+def all_finite(numbers: pa.Array | pa.ChunkedArray) -> bool:
+    return bool(pc.all(pc.is_finite(numbers), min_count=0).as_py())
+
+
+def _convert_distinct(texts: pa.Array, column: Column) -> Converted:
+    if len(texts) <= _FEW_CELLS or (plain := _convert_plain(texts, column)) is None:
+        return _read_each(texts, column)
+    plain = _keep(plain, pc.invert(_is_in(texts, GAPS.union(column.gap_words))))
+    rest = plain.is_null()
+    read = _read_each(texts.filter(rest), column)
+    misfits = np.flatnonzero(rest.to_numpy(zero_copy_only=False))[read.misfits]
+    return Converted(pc.replace_with_mask(plain, rest, read.values), misfits, read.unusual)
+
+
+def _convert_plain(texts: pa.Array, column: Column) -> pa.Array | None:
+    """The values of the plainly spelled texts, and null for the others."""
+    if column.type == "number":
+        if column.decimal == ",":
+            texts = pc.replace_substring(_keep(texts, pc.invert(pc.match_substring(texts, "."))), ",", ".")
+        return _matching(texts, _PLAIN_NUMBER).cast(pa.float64())
+    if column.type == "datetime":
+        with suppress(pa.ArrowInvalid):
+            return pc.ascii_rtrim(_matching(texts, _PLAIN_TIME), "Z").cast(pa.timestamp("us"))
+        return None
+    return (
+        _keep(texts, _is_in(texts, frozenset(column.spellings))) if column.spellings else _matching(texts, _PLAIN_TEXT)
+    )
+
+
+def _cast_numbers(cells: pa.Array, column: Column) -> pa.Array | None:
+    """The numbers, if every cell is a plain one."""
+    if has_numeric_gaps(column):
+        return None
+    if column.decimal == ",":
+        if column.grouped and pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    with suppress(pa.ArrowInvalid):
+        cells[:_FEW_CELLS].cast(pa.float64())  # a failing cast is slow, so fail early
+        numbers = cells.cast(pa.float64())
+        return numbers if all_finite(numbers) else None
+    return None
+
+
+def has_numeric_gaps(column: Column) -> bool:
+    """Whether a word such as -999 means a gap, which a cast would take for a number."""
+    return any(set(word) <= set("0123456789+-.,eE") for word in column.gap_words)
+
+
+def _read_each(texts: pa.Array, column: Column) -> Converted:
+    values, misfits, unusual = [], [], []
+    for row, text in enumerate(texts.to_pylist()):
+        try:
+            value = None if text is None else read_cell(text, column)
+        except ValueError:
+            value = None
+            misfits.append(row)
+        if value is not None:
+            unusual.append(text)
+        values.append(value)
+    return Converted(pa.array(values, ARROW_TYPES[column.type]), np.array(misfits, np.intp), unusual)
+
+
+def _keep(cells: pa.Array, mask: pa.Array) -> pa.Array:
+    return pc.if_else(mask, cells, pa.scalar(None, cells.type))
+
+
+def _matching(texts: pa.Array, pattern: str) -> pa.Array:
+    return _keep(texts, pc.match_substring_regex(texts, pattern))
+
+
+def _is_in(texts: pa.Array, words: frozenset[str]) -> pa.Array:
+    return pc.is_in(texts, pa.array(list(words), pa.string()))
+
+
+def spread(cells: pa.Array, size: int) -> list[str]:
+    """Up to `size` texts from all over an array, the same ones every time."""
+    if len(cells) > size:
+        cells = cells.take(np.random.default_rng(0).choice(len(cells), size, replace=False))
+    texts: list[str] = cells.drop_null().cast(pa.string()).to_pylist()
+    return texts

@@ -1,0 +1,187 @@
+"""CSV and other delimited text.
+
+Arrow splits each block. A block that it cannot take, say for a ragged row, is split row by row with `csv`.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from service.errors import InvalidInput
+from service.tables.formats.dialect import Dialect, sniff
+from service.tables.formats.layout import HEAD_ROWS, Layout, Row, find_layout, no_rows
+from service.tables.formats.raw import Part, RawTable, check_size
+from service.tables.formats.text import BLOCK_BYTES, MAX_ROW_BYTES, Text, count_lines
+from service.tables.formats.tidy import NOTES, tidy
+from service.tables.numerals import find_numeral
+from service.tables.schema import ReadOptions, TableLimits
+
+_HEAD_BYTES = 2**16
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+def read_delimited(text: Text, options: ReadOptions, limits: TableLimits) -> RawTable:
+    skipped = options.skip_rows or 0
+    head = head_lines(text, skipped)
+    dialect = sniff(head.split("\n", skipped)[-1], options.delimiter)
+    above, rows = dialect.head(head, skipped + HEAD_ROWS)
+    check_size(limits, columns=max(map(len, rows)))
+    layout = find_layout(rows, options)
+    if len(layout.header) == 1:
+        layout.warnings.append("The file was read as a single column; set `delimiter` if it has more.")
+    splitter = Splitter(dialect, layout.header, options)
+    reading = {
+        "format": "csv",
+        "delimiter": dialect.delimiter,
+        "skip_rows": layout.top,
+        "header": layout.start > layout.top,
+    }
+    parts = partial(splitter.parts, text, lines_above(layout, above, head))
+    return RawTable(layout.header, parts, lambda: reading | {"encoding": text.encoding or "utf_8"}, layout.warnings)
+
+
+def head_lines(text: Text, skipped: int = 0) -> str:
+    """Enough of a file to find its dialect and header."""
+    blocks = []
+    for line, block in text.blocks(_HEAD_BYTES):
+        blocks.append(block)
+        if line + count_lines(block) > skipped + (HEAD_ROWS if len(blocks) < 8 else 10):
+            break
+    head = b"".join(blocks).decode()
+    if not head.strip():
+        raise no_rows()
+    if len(_CONTROL.findall(head.replace("\0\0", ""))) > 1 + len(head) / 50:
+        raise InvalidInput("The file is not a table; send CSV, Excel, Parquet, JSON or ARFF.")
+    return head
+
+
+def lines_above(layout: Layout, above: list[int], head: str) -> int:
+    return above[layout.start] if layout.start < len(above) else head.count("\n")
+
+
+@dataclass(frozen=True)
+class Splitter:
+    dialect: Dialect
+    header: list[str]
+    options: ReadOptions
+    keep_empty: bool = False
+
+    def parts(self, text: Text, skipped_lines: int) -> Iterator[Callable[[], Part]]:
+        for this, following in pairwise(chain(self._blocks(text, skipped_lines), [None])):
+            if this:
+                yield partial(self._load, *this, last=following is None)
+
+    def _blocks(self, text: Text, skipped_lines: int) -> Iterator[tuple[int, bytes]]:
+        """Blocks of whole rows, each with the number of its first line."""
+        size = min(max(BLOCK_BYTES, len(self.header) * 2**14), 8 * BLOCK_BYTES)  # wide tables need rows too
+        rest, rest_line = b"", 0
+        for line, block in text.blocks(size):
+            if line <= skipped_lines:
+                *dropped, block = block.split(b"\n", skipped_lines - line + 1)
+                line += len(dropped)
+            if rest:
+                line, block = rest_line, rest + block
+            end = self.dialect.whole_rows(block)
+            block, rest = block[:end], block[end:]
+            rest_line = line + count_lines(block) if rest else 0
+            if len(rest) > MAX_ROW_BYTES + size:
+                break
+            if block:
+                yield line, block
+        if rest:
+            raise InvalidInput(f"A quote opens on line {rest_line} and never closes; close it, or remove it.")
+
+    def _load(self, line: int, block: bytes, *, last: bool) -> Part:
+        if (columns := self._split_quickly(block)) is not None:
+            part = Part(columns)
+
+            def lines() -> list[int]:
+                return [line + above for above, row in self.dialect.rows(block.decode()) if row]
+        else:
+            part, numbers = self._split_each(line, block)
+            lines = numbers.copy
+        if self.keep_empty:
+            part.columns[-1] = part.columns[-1].fill_null("")
+        return tidy(part, self.header, lines, footer=last and not self.options.keep_footer)
+
+    def _split_quickly(self, block: bytes) -> list[pa.Array] | None:
+        dialect = self.dialect
+        between, quote = dialect.delimiter.encode(), dialect.quote.encode()
+        padded_quotes = (
+            quote in block and re.search(b"(?m)(?:^|%b) +%b" % (re.escape(between), quote), block)
+            if b" " in block and quote in block and b" " + quote in block
+            else False
+        )
+        if (
+            between == b" "
+            or dialect.backslash
+            or padded_quotes
+            or (dialect.comment and dialect.comment.encode() in block)
+        ):
+            return None
+        names = [str(i) for i in range(len(self.header))]
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(block),
+                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
+                pyarrow.csv.ParseOptions(
+                    delimiter=dialect.delimiter, quote_char=dialect.quote, newlines_in_values=True
+                ),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(names, pa.string()),
+                    null_values=["", " "],
+                    strings_can_be_null=True,
+                ),
+            )
+            return [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
+        return None
+
+    def _split_each(self, line: int, block: bytes) -> tuple[Part, list[int]]:
+        width, rows, numbers = len(self.header), [], []
+        part = Part([])
+        for above, row in self.dialect.rows(block.decode()):
+            if len(row) != width:
+                if not "".join(row).strip():
+                    continue
+                keep, message = self._judge_ragged(row, line + above)
+                if message:
+                    part.left_out.setdefault(message, []).append(line + above)
+                if not keep:
+                    continue
+                row = (row + [""] * width)[:width]
+            rows.append(row)
+            numbers.append(line + above)
+        cells = pa.array(chain.from_iterable(rows), pa.string(), size=len(rows) * width)
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        table = pa.FixedSizeListArray.from_arrays(cells, width)
+        part.columns = [pc.list_element(table, column) for column in range(width)]
+        return part, numbers
+
+    def _judge_ragged(self, row: Row, line: int) -> tuple[bool, str]:
+        """Whether to keep a row of the wrong length, and the warning if it needs one."""
+        width, first = len(self.header), row[0].strip()
+        if (
+            not "".join([*row[width:], *self.header[len(row) :]]).strip()
+            and (len(row) < width or any(self.header))
+            and (any(self.header) or len(row) > width)
+        ):
+            return True, ""  # only a delimiter too many or too few at the end
+        prose = len(row) == 1 and width > 2 and not find_numeral(first) and len(re.findall("[\t;,|]", first)) < 2
+        if prose or first.startswith(("#", "```")):
+            return False, NOTES
+        if self.options.ragged_rows == "skip":
+            return False, "Left out for too few or too many cells: {}."
+        if self.options.ragged_rows == "pad" and len(row) < width:
+            return True, "Filled with gaps at the end: {}."
+        raise InvalidInput(
+            f"Line {line} has {len(row)} cells where the table has {width}; "
+            "fix that row, quote cells that hold the delimiter, or upload with `ragged_rows`."
+        )

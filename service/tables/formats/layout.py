@@ -1,0 +1,182 @@
+"""Where the table lies among the rows of a text file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from service.errors import InvalidInput
+from service.tables.cells import fold, is_gap
+from service.tables.dates import date_readings
+from service.tables.numerals import find_numeral
+from service.tables.schema import ReadOptions
+
+HEAD_ROWS = 200
+Row = list[str]
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[-%$€£#]|°.?|\w{1,4}/\w{1,4}|[kmcµ]?[gmlswv][23²³]?|lbs?|min|h|usd|eur|gbp|years|days|units?", re.I
+)
+_COMMENT = ("#", "//", "```")
+
+
+@dataclass
+class Layout:
+    header: list[str]  # one name for each cell of a row; empty where there is none
+    top: int  # the index of the table's first row
+    start: int  # the index of its first row of data
+    warnings: list[str] = field(default_factory=list)
+
+
+def no_rows() -> InvalidInput:
+    return InvalidInput("The file has no rows of data; send a table with a header and at least one row.")
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
+    """Finds the header, if there is one, among the first rows. Their cells are stripped."""
+    skipped = options.skip_rows or 0
+    indices = [i for i in range(skipped, len(rows)) if any(rows[i])]
+    if not indices:
+        raise no_rows()
+    body = _Body([rows[i] for i in indices])
+    top = indices[0] if options.skip_rows is not None else _find_top(rows, indices, body)
+    below = [rows[i] for i in indices if i > top]
+    named = body.is_header(rows[top], below) if options.header is None else options.header
+    layout = place_header(rows, top) if named else Layout([""] * body.width, top, top)
+    if options.skip_rows is None and top > indices[0]:
+        layout.warnings.append(f"The table was taken to start at row {top + 1}; set `skip_rows` if it does not.")
+    if options.header is None and not named:
+        layout.warnings.append(
+            "The first row looks like data, so the columns were numbered; set `header` if it is not."
+        )
+    if options.header is None and named and 2 * body.words(rows[top]) < len(body.typed):
+        layout.warnings.append(
+            "The first row was taken as the header although it has numbers; set `header` if it is data."
+        )
+    return layout
+
+
+def place_header(rows: list[Row], top: int) -> Layout:
+    """The layout under a known header."""
+    header, below = list(rows[top]), [row for row in rows[top + 1 :] if filled(row) > 1]
+    layout = Layout(header, top, top + 1)
+    width = _usual_width(below) if below else len(header)
+    if width > len(header) and not any(any(row[len(header) :]) for row in below):
+        header += [""] * (width - len(header))
+    elif width == len(header) + 1 > 2 and len({row[0] for row in below if len(row) == width}) == len(below) > 1:
+        header.insert(0, "")
+        layout.warnings.append(
+            "The header is one name short, so the first column was taken as row names, as R writes them."
+        )
+    elif not any(header[width:]):
+        del header[width:]
+    if len(below) > 1 and below[0] is rows[top + 1] and _are_units(below[0], below[1:]):
+        layout.start += 1
+        layout.warnings.append("The row under the header holds units and was left out.")
+    return layout
+
+
+def _are_units(row: Row, below: list[Row]) -> bool:
+    typed = [row[i] for i in _Body(below).typed if i < len(row) and not is_gap(row[i])]
+    recurring = any(cell and cell == other for data in below for cell, other in zip(row, data, strict=False))
+    return not recurring and not any(map(_is_typed, row)) and any(map(_UNIT.fullmatch, typed))
+
+
+def _is_typed(cell: str) -> bool:
+    numeral = find_numeral(cell)
+    return bool(numeral and not (numeral.unit.isalpha() and " " not in cell)) or bool(date_readings(cell))
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row) for row in rows if len(row) > 1 and not row[0].startswith("# "))
+    return max(widths, key=lambda width: widths[width] * width, default=1)
+
+
+class _Body:
+    """What the rows of data look like, judged by the later ones."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.width = _usual_width(rows)
+        regular = [row for row in rows if len(row) == self.width] or rows
+        self.fullest = max(map(filled, regular))
+        late = [row for row in regular[len(regular) // 3 or 1 :] if 2 * filled(row) > self.fullest][-20:]
+        columns = ([row[i] for row in late if i < len(row) and not is_gap(row[i])] for i in range(self.width))
+        self.typed = [i for i, cells in enumerate(columns) if 2 * sum(map(_is_typed, cells)) > len(cells)]
+
+    def words(self, row: Row) -> int:
+        """How many of the columns of numbers or dates have a word in this row."""
+        row = [""] * (len(row) == self.width - 1) + row
+        return sum(not is_gap(row[i]) and not _is_typed(row[i]) for i in self.typed if i < len(row))
+
+    def spans(self, row: Row) -> bool:
+        """Whether a row reaches across the table, as a title does not."""
+        return 2 * (filled(row) + (not row[0])) > self.fullest and len(row) >= self.width - 1
+
+    def is_data(self, row: Row) -> bool:
+        return len(row) == self.width and 2 * sum(_is_typed(row[i]) for i in self.typed) > self.words(row) * 2
+
+    def is_header(self, row: Row, below: list[Row]) -> bool:
+        if not below or self.words(row):
+            return bool(below) or not all(map(_is_typed, row))
+        others = [other for other in below if other != row]
+        if self.typed and any(_is_typed(row[i]) for i in self.typed if i < len(row)):
+            return _counts_up(row) and not any(map(_counts_up, others))
+        recurring = sum(
+            any(fold(cell) == fold(other[i]) for other in others if i < len(other))
+            for i, cell in enumerate(row)
+            if cell
+        )
+        return 2 * recurring <= filled(row) - (not self.typed and len(row) > 2)
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether the numbers in a row are 0, 1, 2 or successive years."""
+    numbers = [int(cell) if cell.isdecimal() and len(cell) < 6 else -1 for cell in row if _is_typed(cell)]
+    return (
+        len(numbers) > 1
+        and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+        and (len(numbers) > 2 or numbers[0] > 1900)
+    )
+
+
+def _find_top(rows: list[Row], indices: list[int], body: _Body) -> int:
+    spanning = [i for i in indices if body.spans(rows[i])] or indices
+    if not body.typed:
+        return next((i for i in spanning if not rows[i][0].startswith(("# ", "```"))), spanning[0])
+    data = {i for i in indices if body.is_data(rows[i])}
+    solid = [i for i in spanning if i in data]
+    end = next((i for i in solid if i + 1 in data or i == indices[-1]), solid[0] if solid else len(rows))
+    wordy = [i for i in indices if i < end and body.words(rows[i]) and (i in spanning or filled(rows[i]) > 1)]
+    if not wordy:
+        return min(data, default=spanning[0])
+
+    def merit(i: int) -> tuple[object, ...]:
+        row = rows[i]
+        fits = len(row) >= body.width - 1
+        touches_data = all(map(any, rows[i:end]))
+        return (
+            fits,
+            body.words(row),
+            len(set(row) - {""}) + (not row[0]),
+            not row[0].startswith(_COMMENT),
+            touches_data,
+            -i,
+        )
+
+    best = max(wordy, key=merit)
+    # A narrow row of words above plain data is a title, unless the data has nothing else to be named by.
+    return (
+        best
+        if best in spanning or len(rows[best]) == body.width or not solid
+        else solid[0]
+        if _is_title(rows[best], body)
+        else best
+    )
+
+
+def _is_title(row: Row, body: _Body) -> bool:
+    return row[0].startswith(_COMMENT) or 2 * len(row) < body.width

@@ -1,0 +1,201 @@
+"""From the texts in each column to its type, decimal mark and date order."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from service.errors import InvalidInput
+from service.tables.cells import clean, is_gap
+from service.tables.dates import date_readings
+from service.tables.numerals import Numeral, find_numeral, is_sign
+from service.tables.schema import Column, ColumnType, DateOrder, DecimalMark, ReadOptions
+
+_FEW_VALUES = 10  # a column of so few numbers may be a label, where a rare word is a class and not a slip
+_MAYBE_CLASSES = ("none", "nil", "missing", "-")
+
+
+class Evidence:
+    """The texts of a column, each weighted by how many cells it stands for."""
+
+    def __init__(self, weights: Iterable[tuple[str, float]], gap_words: Sequence[str] = ()) -> None:
+        self.texts: dict[str, float] = {}
+        for text, weight in weights:
+            if (text := clean(text)) not in gap_words:
+                self.texts[text] = self.texts.get(text, 0) + weight
+        self.present = {text: weight for text, weight in self.texts.items() if not is_gap(text)}
+
+    @cached_property
+    def _all_numerals(self) -> dict[str, Numeral]:
+        return {text: numeral for text in self.present if (numeral := find_numeral(text))}
+
+    @cached_property
+    def unit(self) -> str:
+        """The commonest unit. Letters count only if most cells have them, since `5k` among numbers is not 5."""
+        units = Counter(numeral.unit for numeral in self._all_numerals.values())
+        usual = (unit for unit, n in units.most_common() if unit and (is_sign(unit) or 2 * n > units.total()))
+        return next(usual, "")
+
+    @cached_property
+    def numerals(self) -> dict[str, Numeral]:
+        return {text: numeral for text, numeral in self._all_numerals.items() if numeral.unit in ("", self.unit)}
+
+    @cached_property
+    def dates(self) -> dict[str, dict[str, int]]:
+        return {text: readings for text in self.present if (readings := date_readings(text))}
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that some cell proves."""
+        return {mark for numeral in self.numerals.values() if len(numeral.readings) == 1 for mark in numeral.readings}
+
+    @cached_property
+    def doubtful_marks(self) -> set[str]:
+        """The marks in cells such as `1,234`."""
+        return {mark for n in self.numerals.values() if n.ambiguous for mark in ".," if mark in n.digits}
+
+    @cached_property
+    def orders(self) -> list[DateOrder]:
+        """The orders of day, month and year that fit the most dates."""
+        votes = Counter(order for readings in self.dates.values() for order in readings if order)
+        usual: list[DateOrder] = ["mdy", "dmy"]
+        best = [order for order in usual if votes and votes[order] == max(votes.values())]
+        return best or (["ymd"] if votes else [])
+
+    @cached_property
+    def padded_share(self) -> float:
+        return sum(self.present[text] for text, n in self.numerals.items() if n.zero_padded) / self._cells
+
+    @cached_property
+    def are_codes(self) -> bool:
+        """Whether these are integers that reading as numbers would change: `007`, or too long for a float."""
+        if not all(numeral.bare_integer for numeral in self.numerals.values()):
+            return False
+        tolerated = 0 if len(self.numerals) <= _FEW_VALUES else 0.01
+        return self.padded_share > tolerated or any(numeral.too_long for numeral in self.numerals.values())
+
+    @cached_property
+    def _cells(self) -> float:
+        return sum(self.present.values()) or 1
+
+    def type(self) -> ColumnType:
+        if len(self.present) <= 1 and any(text.lower() in _MAYBE_CLASSES for text in self.texts):
+            return "category"  # `None` beside one other value is a class
+        if self._mostly(self.numerals):
+            lettered = self.unit and not is_sign(self.unit) and not any(" " in text for text in self.numerals)
+            return "category" if self.are_codes or (lettered and len(self.numerals) <= _FEW_VALUES) else "number"
+        return "datetime" if self._mostly(self.dates) else "category"
+
+    def _mostly(self, fitting: Mapping[str, object]) -> bool:
+        """Whether the texts that do not fit are few enough to be slips."""
+        words = [weight for text, weight in self.present.items() if text not in fitting]
+        strays, share = sum(words), sum(words) / self._cells
+        if not words or len(fitting) < 2:
+            return not words
+        if len(fitting) <= _FEW_VALUES:
+            return (strays <= 3 or (max(words) <= 3 and share <= 0.01)) and share <= (
+                0.25 if len(fitting) > 3 else 0.05
+            )
+        return share <= 0.005 or (len(words) <= 20 and share <= 0.1) or (len(words) <= 3 and share <= 0.5)
+
+    def kept_words(self) -> tuple[str, ...]:
+        """Among codes such as DE and FR, `NA` is Namibia or North America."""
+        others = self.present.keys()
+        codes = all(text.isupper() for text in others) and any(len(text) == 2 for text in others - {"NO", "OK"})
+        return ("NA",) if codes and "NA" in self.texts else ()
+
+
+@dataclass
+class Guess:
+    column: Column
+    doubt: str = ""  # a warning, if the cells could not settle how they are read
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What the file as a whole says of its numbers and dates."""
+
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    delimiter: str | None = None
+
+    @classmethod
+    def of(cls, columns: Sequence[tuple[ColumnType, Evidence]], delimiter: str | None) -> "Habits":
+        marks = {mark for kind, evidence in columns if kind == "number" for mark in evidence.marks}
+        orders = {e.orders[0] for kind, e in columns if kind == "datetime" and len(e.orders) == 1}
+        return cls(_only(marks) if delimiter else None, orders.pop() if len(orders) == 1 else None, delimiter)
+
+
+def _only(marks: set[str]) -> DecimalMark | None:
+    return "." if marks == {"."} else "," if marks == {","} else None
+
+
+def guess_column(name: str, kind: ColumnType, evidence: Evidence, habits: Habits, options: ReadOptions) -> Guess:
+    column = Column(name=name, type=kind, gap_words=tuple(map(clean, options.gap_words)))
+    if kind == "number":
+        return _guess_numbers(column, evidence, habits, options.decimal)
+    if kind == "datetime":
+        return _guess_dates(column, evidence, habits, options.date_order)
+    kept = tuple(word for word in (*evidence.kept_words(), *options.kept_words) if word)
+    guess = Guess(column.model_copy(update={"kept_words": kept}))
+    if name not in options.types and len(evidence.numerals) > max(_FEW_VALUES, len(evidence.present) / 2):
+        cause = "leading zeros or too many digits for a number" if evidence.are_codes else "numbers among other values"
+        guess.notes.append(f"Column '{name}' has {cause} and was kept as spelled; use `types` to make it a number.")
+    return guess
+
+
+def _guess_numbers(column: Column, evidence: Evidence, habits: Habits, given: DecimalMark | None) -> Guess:
+    doubtful, own = evidence.doubtful_marks, _only(evidence.marks)
+    mixed = len(evidence.marks) == 2 and not given
+    fallback = "," if mixed or (habits.delimiter == ";" and "," in doubtful) else "."
+    decimal = given or own or habits.decimal or fallback
+    other = "." if decimal == "," else ","
+    grouped = not mixed and any(other in n.digits and decimal in n.readings for n in evidence.numerals.values())
+    guess = Guess(column.model_copy(update={"decimal": decimal, "grouped": grouped, "unit": evidence.unit}))
+    unsettled = not habits.decimal and ("," in doubtful or habits.delimiter == ";")
+    if doubtful and not (given or own) and (mixed or unsettled or (grouped and other == ".")):
+        mark = max(doubtful)
+        role = "thousands" if grouped and mark == other else "decimals"
+        guess.doubt = (
+            f"In column '{column.name}', the mark in a number such as 1{mark}234 was taken to separate {role}; "
+            "set `decimal` if that is wrong."
+        )
+    if any(numeral.zero_padded or numeral.too_long for numeral in evidence.numerals.values()):
+        guess.notes.append(
+            f"Some numbers in column '{column.name}' lost leading zeros or last digits; use `types` if they are codes."
+        )
+    return guess
+
+
+def _guess_dates(column: Column, evidence: Evidence, habits: Habits, given: DateOrder | None) -> Guess:
+    orders = evidence.orders
+    if not orders:
+        return Guess(column)
+    european = habits.delimiter == ";" or habits.decimal == ","
+    dotted = all("." in text[:3] for text, readings in evidence.dates.items() if "" not in readings)
+    proven = orders[0] if len(orders) == 1 else habits.date_order if habits.date_order in orders else None
+    order = given or proven or ("dmy" if european or dotted else "mdy")
+    guess = Guess(column.model_copy(update={"date_order": order}))
+    if not given and any({order, ""}.isdisjoint(readings) for readings in evidence.dates.values()):
+        raise InvalidInput(
+            f"Column '{column.name}' mixes dates with the day first and the month first; "
+            "write them one way, or set `date_order`."
+        )
+    if not (given or proven or dotted):
+        first = "day" if order == "dmy" else "month"
+        guess.doubt = f"Dates in column '{column.name}' were read with the {first} first; set `date_order` if not."
+    return guess
+
+
+def adapt(column: Column, evidence: Evidence, habits: Habits) -> Column:
+    """A model's column, for a file that may spell numbers and dates in another way than the training data did."""
+    if column.type == "datetime":
+        order = evidence.orders[0] if len(evidence.orders) == 1 else column.date_order or habits.date_order
+        return column.model_copy(update={"date_order": order})
+    if len(evidence.marks) == 2:
+        return column.model_copy(update={"decimal": ",", "grouped": False})
+    decimal = _only(evidence.marks) or habits.decimal
+    if not decimal and habits.delimiter == "," and (column.decimal == "." or "," not in evidence.doubtful_marks):
+        decimal = "."
+    return column.model_copy(update={"decimal": decimal, "grouped": True}) if decimal else column

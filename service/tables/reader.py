@@ -1,0 +1,166 @@
+"""From an uploaded file to a typed Parquet file and its profile.
+
+Types are guessed from the first rows and checked against every cell as the file streams by. If a later cell
+overturns a guess, the file is read again, so where a cell lies in the file does not change how it is read.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+
+from service.tables.arrays import spread
+from service.tables.dates import write_date
+from service.tables.formats.archives import unpack
+from service.tables.formats.layout import no_rows
+from service.tables.formats.raw import Part, RawTable, check_size, describe_left_out, unique_names
+from service.tables.formats.recognise import open_table
+from service.tables.guess import Evidence, Guess, Habits, guess_column
+from service.tables.scan import Scan, scan
+from service.tables.schema import ColumnProfile, ColumnType, Profile, ReadOptions, TableLimits, unknown_column
+from service.tables.tally import SAMPLE_SIZE, Tally
+from service.tables.wording import places
+
+_MAX_PASSES = 5
+_MAX_WARNINGS = 50
+_PREVIEW_CHARACTERS = 200
+
+
+def ingest(source: Path, name: str, destination: Path, options: ReadOptions, limits: TableLimits) -> Profile:
+    """Writes the table in `source` to `destination`. A refused file leaves nothing behind."""
+    with TemporaryDirectory(dir=destination.parent) as folder:
+        raw = open_table(unpack(source, Path(folder), limits), name, options, limits)
+        check_size(limits, columns=len(raw.header))
+        typed = Path(folder, "typed")
+        profile = _Reader(raw, options, limits).read(typed)
+        typed.replace(destination)
+    return profile
+
+
+class _Reader:
+    def __init__(self, raw: RawTable, options: ReadOptions, limits: TableLimits) -> None:
+        self.raw, self.options, self.limits = raw, options, limits
+        self.names = unique_names(raw.header)
+        self.fixed: dict[int, ColumnType] = dict(raw.declared)
+        for name, kind in options.types.items():
+            if name.strip() not in self.names:
+                raise unknown_column(name, self.names)
+            self.fixed[self.names.index(name.strip())] = kind
+        self.demoted: set[int] = set()
+
+    def read(self, destination: Path) -> Profile:
+        first, parts = _peek(iter(self.raw.parts()))
+        self.typed = {i for i, cells in enumerate(first.columns) if not pa.types.is_string(cells.type)}
+        for i in self.typed:
+            self.fixed.setdefault(i, "number" if pa.types.is_floating(first.columns[i].type) else "datetime")
+        columns = [guess.column for guess in self._guess([self._first_evidence(cells) for cells in first.columns])]
+        del first
+        for _ in range(_MAX_PASSES):
+            result = scan(parts, columns, destination, self.limits)
+            guesses = self._revise(result.tallies)
+            if [guess.column for guess in guesses] == columns:
+                break
+            columns, parts = [guess.column for guess in guesses], iter(self.raw.parts())
+        return self._profile(result, guesses)
+
+    def _first_evidence(self, cells: pa.Array) -> Evidence:
+        sample = spread(cells, SAMPLE_SIZE)
+        return Evidence(
+            ((text, (len(cells) - cells.null_count) / len(sample)) for text in sample), self.options.gap_words
+        )
+
+    def _guess(self, evidence: list[Evidence]) -> list[Guess]:
+        evidence = [Evidence([]) if i in self.typed else found for i, found in enumerate(evidence)]
+        kinds = [self.fixed.get(i) or ("category" if i in self.demoted else e.type()) for i, e in enumerate(evidence)]
+        columns = list(zip(kinds, evidence, strict=True))
+        habits = Habits.of(columns, self.raw.reading().get("delimiter"))
+        return [
+            guess_column(n, kind, e, habits, self.options) for n, (kind, e) in zip(self.names, columns, strict=True)
+        ]
+
+    def _revise(self, tallies: list[Tally]) -> list[Guess]:
+        guesses = self._guess([tally.evidence() for tally in tallies])
+        for i, (guess, tally) in enumerate(zip(guesses, tallies, strict=True)):
+            if guess.column.type != "category":
+                continue
+            if tally.column.type != "category":
+                self.demoted.add(i)  # every cell was tried, so a sample must not undo this
+            elif not self.options.match_case and (spellings := tally.column.spellings or tally.merged_spellings()):
+                guess.column = guess.column.model_copy(update={"spellings": spellings})
+                guess.notes.append(
+                    f"Values in column '{guess.column.name}' that differ only in case or spacing were merged; "
+                    "set `match_case` to keep them apart."
+                )
+        return guesses
+
+    def _profile(self, result: Scan, guesses: list[Guess]) -> Profile:
+        if result.preview is None:
+            raise no_rows()
+        reading = self.raw.reading()
+        warnings = self.raw.warnings + describe_left_out(result.left_out, "line" if "delimiter" in reading else "row")
+        if reading.get("encoding") == "cp1252" and not self.options.encoding:
+            warnings.append("The file is not UTF-8 and was read as Western Windows text; set `encoding` if it is not.")
+        columns = []
+        for i, (tally, guess, given) in enumerate(zip(result.tallies, guesses, self.raw.header, strict=True)):
+            if not given.strip() and not tally.present:
+                continue
+            column = tally.profile(may_be_text=i not in self.fixed)
+            unnamed = re.fullmatch(r"|Unnamed: 0(\.\d+)?", given.strip()) and reading.get("header", True)
+            outer = not columns or bool(given) or reading["format"] == "parquet"
+            index = bool(
+                unnamed
+                and outer
+                and (column.whole or (column.distinct >= 0.95 * result.rows and column.type != "number"))
+            )
+            found = {"row_names": index, "ambiguous": bool(guess.doubt), "merged": bool(tally.column.spellings)}
+            columns.append(column.model_copy(update=found))
+            if given.strip() and column.name != unique_names([given])[0]:
+                warnings.append(f"Column {i + 1} repeats a name and is called '{column.name}'.")
+            warnings += filter(None, [guess.doubt, *guess.notes, _describe_strays(tally)])
+        if not columns:
+            raise no_rows()
+        if len(warnings) > _MAX_WARNINGS:
+            warnings[_MAX_WARNINGS:] = [f"There are {len(warnings) - _MAX_WARNINGS:,} more warnings like these."]
+        preview = _preview(result.preview, columns)
+        options = self.options.model_copy(update=reading | _shared_habits(columns))
+        return Profile(rows=result.rows, columns=columns, warnings=warnings, preview=preview, reading=options)
+
+
+def _peek(parts: Iterator[Callable[[], Part]]) -> tuple[Part, Iterator[Callable[[], Part]]]:
+    """The first part that has rows, and all the parts without loading any twice."""
+    loaded = []
+    for load in parts:
+        loaded.append(load())
+        if len(loaded[-1]):
+            return loaded[-1], chain(((lambda part=part: part) for part in loaded), parts)
+    raise no_rows()
+
+
+def _describe_strays(tally: Tally) -> str:
+    if not tally.strays:
+        return ""
+    kind = "a number" if tally.column.type == "number" else "a date"
+    return (
+        f"Column '{tally.column.name}' has something that is not {kind} in {places('row', tally.stray_rows, tally.strays)}, "
+        "which was read as a gap; use `types` to make the column a category."
+    )
+
+
+def _shared_habits(columns: list[ColumnProfile]) -> dict[str, object]:
+    """The decimal mark and date order, where all columns agree."""
+    marks = {column.decimal for column in columns if column.type == "number"}
+    orders = {column.date_order for column in columns if column.date_order}
+    return {name: found.pop() for name, found in (("decimal", marks), ("date_order", orders)) if len(found) == 1}
+
+
+def _preview(table: pa.Table, columns: list[ColumnProfile]) -> list[dict[str, float | str | None]]:
+    def shown(cells: pa.ChunkedArray) -> list[float | str | None]:
+        if pa.types.is_timestamp(cells.type):
+            return [None if time is None else write_date(time) for time in cells.cast(pa.int64()).to_pylist()]
+        return [cell[:_PREVIEW_CHARACTERS] if isinstance(cell, str) else cell for cell in cells.to_pylist()]
+
+    cells = {column.name: shown(table[column.name]) for column in columns}
+    return [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
