@@ -1,0 +1,20 @@
+"""Alembic's entry point. The service passes its own connection; the `alembic` command opens the data folder."""
+
+from alembic import context
+from sqlalchemy import Connection
+
+from service.settings import Settings
+from service.store.database import Database
+from service.store.schema import Row
+
+
+def run(connection: Connection) -> None:
+    context.configure(connection=connection, target_metadata=Row.metadata, render_as_batch=True)
+    context.run_migrations()
+
+
+if connection := context.config.attributes.get("connection"):
+    run(connection)
+else:
+    with Database.in_folder(Settings().data_dir).write() as session:
+        run(session.connection())

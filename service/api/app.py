@@ -1,0 +1,92 @@
+"""Put the routes, the docs and the guard together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from service.api import algorithms, datasets, health, jobs, models, predict, submissions
+from service.api.guard import Guard
+from service.api.problems import Problem, answer_errors_as_problems, problems
+from service.api.runtime import Runtime
+from service.bundled import bundled
+from service.errors import Forbidden, InvalidInput, RarefyError, Unauthorized, Unavailable
+
+INTRODUCTION = """
+Train ensembles for rare events, and get probabilities that mean what they say. To try it from this page:
+
+1. Save [payments.csv](/docs/examples/payments.csv), and send it to **POST /v1/datasets**.
+2. Paste the reply's `id` into the example of **POST /v1/jobs**, as `dataset_id`.
+3. Give the job's `id` to **GET /v1/jobs/{job_id}**, with `wait` set to 30.
+4. Give its `model_id` to **POST /v1/models/{model_id}/predict**.
+
+If the server asks for a key, enter it under **Authorize**. Every error is a problem document (RFC 9457) whose `detail`
+names the cause and the remedy.
+"""
+TAGS = {
+    "datasets": "Uploaded tables.",
+    "jobs": "Training, comparing and evaluating, in the background.",
+    "models": "Trained models and their predictions.",
+    "algorithms": "The methods on offer.",
+    "health": "Probes, which need no key.",
+}
+RESOURCES = (datasets, submissions, jobs, models, predict, algorithms)
+
+
+def create_app(runtime: Runtime) -> ASGIApp:
+    api = create_api()
+    api.state.runtime = runtime
+    app: ASGIApp = Guard(api, runtime.settings, runtime.keys)
+    if origins := runtime.settings.cors_origins:
+        # Outermost, because a preflight carries no key and a page must be able to read a refusal.
+        app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["Retry-After"])
+    return app
+
+
+def create_api() -> FastAPI:
+    api = FastAPIOffline(
+        title="Rarefy",
+        version=version("rarefy"),
+        description=INTRODUCTION,
+        openapi_tags=[{"name": name, "description": text} for name, text in TAGS.items()],
+        lifespan=_lifespan,
+        redoc_url=None,  # its page loads a logo from the internet
+        static_url="/docs/static",
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None, "defaultModelsExpandDepth": 0},
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+    )
+    for resource in RESOURCES:
+        api.include_router(
+            resource.router, responses=problems(Unauthorized, Forbidden, InvalidInput, RarefyError, Unavailable)
+        )
+    api.include_router(health.router, responses=problems(Forbidden))
+    api.mount("/docs/examples", StaticFiles(directory=bundled("examples")))
+    api.add_route("/", lambda _: RedirectResponse("/docs"), include_in_schema=False)
+    answer_errors_as_problems(api)
+    _complete_openapi(api)
+    return api
+
+
+def _complete_openapi(api: FastAPI) -> None:
+    """Add what FastAPI cannot see, since the guard and the error replies sit outside its routes."""
+    document = api.openapi()  # FastAPI keeps this very object and serves it
+    key = {"type": "http", "scheme": "bearer", "description": "From `rarefy keys create`. Not needed on loopback."}
+    document["components"]["securitySchemes"] = {"key": key}
+    document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    document["security"] = [{"key": []}, {}]
+
+
+@asynccontextmanager
+async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
+    runtime: Runtime = api.state.runtime
+    runtime.start()
+    yield
+    await asyncio.to_thread(runtime.close)

@@ -1,0 +1,126 @@
+"""Upload, read and delete tables."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field, ValidationError
+
+from service.api.bodies import parse_json
+from service.api.ids import DatasetId, Stored
+from service.api.multipart import receive_form
+from service.api.paging import Page, PageQuery, Text, read_page
+from service.api.problems import invalid_input, problems
+from service.api.runtime import Parts
+from service.errors import Conflict, DiskFull, InvalidInput, NotFound, TooLarge, UnsupportedType
+from service.jobs.tasks import Crashed, Executor, Handle, Task
+from service.settings import MB, Settings
+from service.store.datasets import SavedTable, add_dataset, delete_dataset
+from service.store.records import get
+from service.store.schema import DatasetRow
+from service.tables import Profile, ReadOptions, TableLimits
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+
+OPTIONS = ReadOptions.model_json_schema()["properties"]
+JSON_OPTIONS = {name for name, schema in OPTIONS.items() if schema.get("type") in ("object", "array")}
+
+
+class Dataset(Profile, Stored):
+    """A stored table, and how it was read."""
+
+    name: str = Field(description="The name of the uploaded file.", examples=["payments.csv"])
+    size_bytes: int = Field(description="The room that it takes on the server.", examples=[81920])
+
+
+class DatasetQuery(PageQuery):
+    name: Text | None = Field(None, description="Only the datasets uploaded under this file name.")
+
+
+def _form_field(name: str) -> dict[str, Any]:
+    """A form holds only text. The empty default keeps /docs from sending a placeholder as if it were a choice."""
+    schema = OPTIONS[name].get("anyOf", [OPTIONS[name]])[0]
+    spelling = {"object": " A JSON object.", "array": " A JSON list.", "integer": " A whole number."}
+    choices = ["true", "false"] if schema.get("type") == "boolean" else schema.get("enum")
+    field = {"type": "string", "description": OPTIONS[name]["description"] + spelling.get(schema.get("type"), "")}
+    return field | {"default": ""} | ({"enum": ["", *choices]} if choices else {})
+
+
+UPLOAD_FORM = {
+    "type": "object",
+    "required": ["file"],
+    "additionalProperties": False,
+    "properties": {"file": {"type": "string", "format": "binary", "description": "The table."}}
+    | {name: _form_field(name) for name in OPTIONS},
+}
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses=problems(TooLarge, UnsupportedType, DiskFull),
+    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": UPLOAD_FORM}}}},
+)
+async def upload_dataset(request: Request, parts: Parts) -> Dataset:
+    """Read a file into a typed table. Only `file` is needed: the other fields override what the reader guesses.
+
+    To try it, save [payments.csv](/docs/examples/payments.csv) and choose it below.
+    """
+    with parts.store.scratch.folder() as folder:
+        source = folder / "upload"
+        form = await receive_form(request, source, parts.settings.max_upload_mb)
+        arguments = source, form.file_name, _read_options(form.fields), _limits(parts.settings)
+        task = Task("service.jobs.uploads:read_upload", arguments)
+        table = await to_thread.run_sync(_read_in_worker, parts.executor, task, limiter=parts.upload_slots)
+        await run_in_threadpool(source.unlink)  # freeing a large file would hold up the event loop
+    return _show(await run_in_threadpool(add_dataset, parts.store, form.file_name, table))
+
+
+@router.get("")
+def list_datasets(query: Annotated[DatasetQuery, Query()], parts: Parts) -> Page[Dataset]:
+    """The stored tables."""
+    return read_page(parts.store.database, DatasetRow, query, _show)
+
+
+@router.get("/{dataset_id}", responses=problems(NotFound))
+def get_dataset(dataset_id: DatasetId, parts: Parts) -> Dataset:
+    """A table's columns, a preview, and every guess made in reading it."""
+    return _show(get(parts.store.database, DatasetRow, dataset_id))
+
+
+@router.delete("/{dataset_id}", status_code=204, responses=problems(NotFound, Conflict))
+def remove_dataset(dataset_id: DatasetId, parts: Parts) -> None:
+    """Delete a table that no queued or running job uses. Models trained on it keep working."""
+    delete_dataset(parts.store, dataset_id)
+
+
+def _read_in_worker(executor: Executor, task: Task) -> SavedTable:
+    for _ in range(2):  # one crash may be the machine's doing, but two are the file's
+        with suppress(Crashed):
+            table: SavedTable = executor.run(task, Handle())
+            return table
+    raise InvalidInput("The file crashed the reader, so it is damaged or too big for memory; save it again as CSV.")
+
+
+def _read_options(fields: dict[str, bytes]) -> ReadOptions:
+    values = {
+        name: parse_json(raw, f"The field `{name}`") if name in JSON_OPTIONS else raw.decode(errors="replace")
+        for name, raw in fields.items()
+        if raw  # a browser sends the fields that were left empty
+    }
+    try:
+        return ReadOptions.model_validate(values)
+    except ValidationError as error:
+        raise invalid_input(error.errors()) from None
+
+
+def _limits(settings: Settings) -> TableLimits:
+    return TableLimits(
+        unpacked_bytes=settings.max_unpacked_mb * MB, rows=settings.max_table_rows, columns=settings.max_table_columns
+    )
+
+
+def _show(row: DatasetRow) -> Dataset:
+    return Dataset(id=row.id, created_at=row.created_at, name=row.name, size_bytes=row.size_bytes, **row.profile)

@@ -1,0 +1,87 @@
+"""The long-lived parts of a serving process, wired together once."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from anyio import CapacityLimiter
+from fastapi import Depends, Request
+
+from service.api.changes import JobChanges
+from service.errors import Unavailable
+from service.jobs.dispatcher import Dispatcher
+from service.jobs.local import LocalExecutor
+from service.jobs.queue import Queue
+from service.model import warm_up_prediction
+from service.settings import MB, Settings
+from service.store.keys import KeyRing
+from service.store.model_cache import ModelCache
+from service.store.store import open_store
+from service.store.sweep import sweep_blobs
+
+KEY_REFRESH_SECONDS = 0.5
+SCRATCH_SWEEP_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+class Runtime:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.store = open_store(settings)
+        self.keys = KeyRing(self.store.database)
+        self.models = ModelCache(self.store, settings.model_cache_mb * MB)
+        self.queue = Queue(self.store.database, settings)
+        self.changes = JobChanges()
+        self.executor = LocalExecutor(self.store.blobs, self.store.scratch, settings)
+        self.dispatcher = Dispatcher(self.queue, self.executor, settings.workers, self.changes.announce)
+        self.upload_slots = CapacityLimiter(settings.workers)  # apart from the jobs' slots
+        self.draining = threading.Event()
+        self._warm_up = threading.Thread(target=warm_up_prediction, name="warm-up", daemon=True)
+
+    @property
+    def ready(self) -> bool:
+        return self.executor.ready and not self._warm_up.is_alive()
+
+    def start(self) -> None:
+        self.executor.start()
+        self.dispatcher.start()
+        self._warm_up.start()
+        sweep_seconds = self.settings.sweep_seconds
+        self.repeat(self.keys.refresh, KEY_REFRESH_SECONDS)
+        self.repeat(self.store.scratch.sweep, SCRATCH_SWEEP_SECONDS)
+        self.repeat(partial(sweep_blobs, self.store, sweep_seconds), sweep_seconds)
+
+    def repeat(self, chore: Callable[[], None], seconds: float) -> None:
+        """Do a chore now and at intervals, in a thread of its own, whether or not it last failed."""
+
+        def loop() -> None:
+            while True:
+                try:
+                    chore()
+                except Exception as error:
+                    log.error("A background chore failed: %s", error, exc_info=not isinstance(error, Unavailable))
+                if self.draining.wait(seconds):
+                    return
+
+        threading.Thread(target=loop, name="chore", daemon=True).start()
+
+    def drain(self) -> None:
+        """The first half of a shutdown: hand jobs back, while requests in flight still finish."""
+        self.draining.set()
+        self.dispatcher.close()
+
+    def close(self) -> None:
+        self.drain()
+        self.executor.close()
+        self.store.database.close()
+
+
+async def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+Parts = Annotated[Runtime, Depends(_runtime)]

@@ -1,0 +1,51 @@
+"""Run the application under uvicorn."""
+
+import asyncio
+import gc
+import logging
+import socket
+
+import uvicorn
+
+from service.api.app import create_app
+from service.api.runtime import Runtime
+from service.settings import Settings
+
+SHUTDOWN_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+class Server(uvicorn.Server):
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        super().__init__(
+            uvicorn.Config(
+                create_app(runtime),
+                host=runtime.settings.host,
+                port=runtime.settings.port,
+                lifespan="on",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
+                timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            )
+        )
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvicorn tells the application only after the last request, and a `?wait=` would hold that up.
+        await asyncio.gather(asyncio.to_thread(self._runtime.drain), super().shutdown(sockets))
+
+
+def serve(settings: Settings) -> None:
+    logging.basicConfig(level=settings.log_level.upper(), format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("alembic").setLevel(logging.WARNING)
+    runtime = Runtime(settings)
+    if settings.needs_key and not runtime.keys:
+        log.warning("Every request needs a key, and there is none yet. Make one with: rarefy keys create NAME")
+    server = Server(runtime)
+    gc.freeze()  # a full collection of everything imported would pause requests
+    server.run()

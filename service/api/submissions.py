@@ -1,0 +1,124 @@
+"""The routes that start a job, one for each kind."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Header
+from pydantic import BaseModel, Field
+
+from service.api.bodies import JsonRoute
+from service.api.ids import DATASET_EXAMPLE, ModelId
+from service.api.jobs import Job
+from service.api.problems import problems
+from service.api.runtime import Parts, Runtime
+from service.errors import DiskFull, NotFound, QueueFull, TooLarge, UnsupportedType
+from service.jobs.queue import Submission
+from service.store.records import get
+from service.store.schema import DatasetRow, JobKind, ModelRow
+from service.tables import Profile
+from service.training.checks import check_request
+from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
+
+router = APIRouter(
+    prefix="/v1",
+    tags=["jobs"],
+    route_class=JsonRoute,
+    responses=problems(NotFound, TooLarge, UnsupportedType, QueueFull, DiskFull),
+)
+
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Any text of your choice. The same request with the same key returns the first job again.",
+    ),
+]
+
+
+class OnDataset(BaseModel):
+    dataset_id: str = Field(description="The `id` that the upload returned.", examples=[DATASET_EXAMPLE])
+
+
+class TrainingJob(TrainingRequest, OnDataset):
+    """What to learn, from which table."""
+
+
+class ComparisonJob(ComparisonRequest, OnDataset):
+    """Several ensembles to train on the same folds."""
+
+
+class EvaluationJob(EvaluationRequest, OnDataset):
+    """A labelled table to score a model on."""
+
+
+def _examples(**bodies: dict[str, Any]) -> Any:
+    """Bodies that work as they are on payments.csv, once its id is pasted in."""
+    return Body(
+        openapi_examples={
+            name: {"summary": name.replace("_", " ").capitalize(), "value": {"dataset_id": DATASET_EXAMPLE} | body}
+            for name, body in bodies.items()
+        }
+    )
+
+
+PAYMENTS: dict[str, Any] = {"target": "fraud"}
+FOREST = {"algorithm": "balanced_random_forest", "n_estimators": 100}
+TRAINING_EXAMPLES = _examples(
+    a_balanced_forest=PAYMENTS | {"ensemble": FOREST},
+    the_defaults=PAYMENTS,
+    a_miss_costs_fifty_false_alarms=PAYMENTS
+    | {"ensemble": FOREST, "threshold": {"rule": "cost", "false_positive": 1, "false_negative": 50}},
+)
+COMPARISON_EXAMPLES = _examples(two_methods=PAYMENTS | {"ensembles": [FOREST, {"algorithm": "smote_bagging"}]})
+
+
+@router.post("/jobs", status_code=202)
+def train(body: Annotated[TrainingJob, TRAINING_EXAMPLES], parts: Parts, key: IdempotencyKey = None) -> Job:
+    """Train a model. Follow the job with `GET /v1/jobs/{job_id}?wait=30`, which gives its `model_id`.
+
+    The Schema tab lists every method under `ensemble`, each with its own parameters.
+    """
+    return submit(parts, "train", body, key, lambda profile: check_request(body, profile))
+
+
+@router.post("/comparisons", status_code=202)
+def compare(body: Annotated[ComparisonJob, COMPARISON_EXAMPLES], parts: Parts, key: IdempotencyKey = None) -> Job:
+    """Train several ensembles on the same folds. The job's `result` is a leaderboard, with a model for each entry."""
+    return submit(parts, "compare", body, key, lambda profile: check_request(body, profile))
+
+
+@router.post("/models/{model_id}/evaluations", status_code=202)
+def evaluate(
+    model_id: ModelId,
+    body: Annotated[EvaluationJob, _examples(the_same_columns={})],
+    parts: Parts,
+    key: IdempotencyKey = None,
+) -> Job:
+    """Score a stored model on another labelled table. The job's `result` holds the metrics."""
+
+    def check(profile: Profile) -> None:
+        card = get(parts.store.database, ModelRow, model_id).card
+        for name in filter(None, (body.target or card["target"], body.weight_column)):
+            profile.find(name)
+
+    return submit(parts, "evaluate", body, key, check, model_id)
+
+
+def submit(
+    parts: Runtime,
+    kind: JobKind,
+    body: OnDataset,
+    key: str | None,
+    check: Callable[[Profile], None],
+    input_model_id: str | None = None,
+) -> Job:
+    """Queue a job, unless `check` finds in the table's profile that it cannot succeed."""
+    request = body.model_dump(mode="json", exclude_unset=True, exclude={"dataset_id"})
+    submission = Submission(kind, body.dataset_id, request, input_model_id)
+    if (job := parts.queue.replay(submission, key)) is None:
+        check(Profile.model_validate(get(parts.store.database, DatasetRow, body.dataset_id).profile))
+        job = parts.queue.submit(submission, key)
+        parts.dispatcher.wake()
+    return Job.model_validate(job)

@@ -1,0 +1,139 @@
+"""The `rarefy` command. Each command imports what it needs, so that --help appears at once."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+from service.errors import RarefyError
+
+if TYPE_CHECKING:
+    from service.settings import Settings
+    from service.store.database import Database
+
+app = typer.Typer(
+    help="Train ensembles for rare events, and serve their probabilities.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+keys = typer.Typer(help="Create, list and revoke API keys. A running server follows within a second.")
+app.add_typer(keys, name="keys", no_args_is_help=True)
+
+
+def _setting(name: str, text: str, default: str) -> Any:
+    """An option that Settings fills in from the environment or its own default when it is left out."""
+    return typer.Option(help=f"{text} Also RAREFY_{name}.", show_default=default)
+
+
+DataDir = Annotated[Path | None, _setting("DATA_DIR", "Where everything is stored.", "rarefy-data")]
+KeyName = Annotated[str, typer.Argument(help="Who or what holds the key.")]
+
+
+class Scope(StrEnum):
+    predict = "predict"
+    full = "full"
+
+
+@app.command()
+def serve(
+    host: Annotated[str | None, _setting("HOST", "The address. Any but loopback needs keys.", "127.0.0.1")] = None,
+    port: Annotated[int | None, _setting("PORT", "The port.", "8000")] = None,
+    data_dir: DataDir = None,
+    workers: Annotated[int | None, _setting("WORKERS", "How many jobs run at once.", "2 or more")] = None,
+    require_key: Annotated[bool | None, _setting("REQUIRE_KEY", "Ask for keys on loopback too.", "no")] = None,
+) -> None:
+    """Start the service."""
+    settings = _settings(host=host, port=port, data_dir=data_dir, workers=workers, require_key=require_key)
+    from service.api import server
+
+    with _plain_errors():
+        server.serve(settings)
+
+
+@app.command()
+def backup(destination: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
+    """Copy the data folder as of one moment. The server may be running."""
+    _copy(_settings(data_dir=data_dir).data_dir, destination)
+
+
+@app.command()
+def restore(source: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
+    """Fill an empty data folder from a backup, verifying every file."""
+    _copy(source, _settings(data_dir=data_dir).data_dir)
+
+
+@keys.command("create")
+def create_key(
+    name: KeyName,
+    scope: Annotated[Scope, typer.Option(help="`predict` can only use models.")] = Scope.full,
+    data_dir: DataDir = None,
+) -> None:
+    """Print a new key. It cannot be shown again."""
+    from service.store import keys
+
+    with _database(data_dir) as database:
+        typer.echo(keys.create_key(database, name, scope.value))
+
+
+@keys.command("list")
+def list_keys(data_dir: DataDir = None) -> None:
+    """Show each key's age, scope and name."""
+    from service.store import keys
+
+    with _database(data_dir) as database:
+        for key in keys.list_keys(database):
+            typer.echo(f"{key.created_at:%Y-%m-%d %H:%M}  {key.scope:8} {key.name}")
+
+
+@keys.command("revoke")
+def revoke_key(name: KeyName, data_dir: DataDir = None) -> None:
+    """Make a key stop working."""
+    from service.store import keys
+
+    with _database(data_dir) as database:
+        keys.revoke_key(database, name)
+
+
+def _copy(source: Path, destination: Path) -> None:
+    from service.store.backup import copy_data
+
+    with _plain_errors():
+        count = copy_data(source, destination)
+    typer.echo(f"Copied the database and {count} verified file(s) to {destination}.")
+
+
+def _settings(**flags: Any) -> "Settings":
+    from pydantic import ValidationError
+
+    from service.settings import Settings
+
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        _fail(f"RAREFY_{str(mistake['loc'][0]).upper()}: {mistake['msg'].removeprefix('Value error, ')}.")
+
+
+@contextmanager
+def _database(data_dir: Path | None) -> Iterator["Database"]:
+    from service.store.store import open_store
+
+    with _plain_errors(), closing(open_store(_settings(data_dir=data_dir)).database) as database:
+        yield database
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (RarefyError, OSError) as error:
+        _fail(str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    raise typer.Exit(1)

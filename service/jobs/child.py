@@ -1,0 +1,70 @@
+"""The worker's side of the pipe: wait for a task, report its progress, send its value or its error."""
+
+import logging
+import multiprocessing
+import os
+import pkgutil
+import threading
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from service.errors import RarefyError
+from service.jobs.tasks import Context, OverLimit, Task
+from service.store.blobs import BlobStore
+from service.store.scratch import Scratch
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float
+    stage: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    value: Any = None
+    error: RarefyError | None = None
+
+
+def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, threads: int) -> None:
+    threading.Thread(target=_die_with_server, daemon=True).start()
+    sending = threading.Lock()
+    last = Progress(-1.0, "")
+
+    def report(fraction: float, stage: str) -> None:
+        nonlocal last
+        with sending:
+            if stage != last.stage or abs(fraction - last.fraction) >= 0.01:
+                last = Progress(min(max(float(fraction), 0.0), 1.0), stage)
+                pipe.send(last)
+
+    try:
+        while True:
+            answer = _perform(pipe.recv(), Context(blobs, scratch, threads, report))
+            with sending:
+                pipe.send(answer)
+    except (EOFError, ConnectionError):
+        os._exit(0)
+
+
+def _perform(task: Task, context: Context) -> Answer:
+    try:
+        return Answer(pkgutil.resolve_name(task.function)(context, *task.arguments))
+    except RarefyError as error:
+        return Answer(error=error)
+    except MemoryError:
+        return Answer(error=OverLimit("The machine ran out of memory; use fewer rows, columns or members."))
+    except Exception as error:
+        log.exception("%s failed", task.function)
+        cause = f"The work stopped on an unexpected {type(error).__name__}"
+        return Answer(error=RarefyError(f"{cause}; the server's log has the details."))
+
+
+def _die_with_server() -> None:
+    """A killed server cannot stop its workers, so each one watches it."""
+    if server := multiprocessing.parent_process():
+        server.join()
+        os._exit(1)

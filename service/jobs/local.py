@@ -1,0 +1,176 @@
+"""Run tasks on this machine, each alone in a supervised child of a preloaded forkserver."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from service.jobs.child import Answer, serve
+from service.jobs.tasks import Crashed, Handle, OverLimit, Stopped, Task
+from service.settings import MB, Settings
+from service.store.blobs import BlobStore
+from service.store.scratch import Scratch
+
+CHECK_SECONDS = 0.05
+FORKSERVER = multiprocessing.get_context("forkserver")
+
+log = logging.getLogger(__name__)
+
+
+class Worker:
+    """One child process, as its supervisor sees it."""
+
+    def __init__(self, blobs: BlobStore, scratch: Scratch, settings: Settings) -> None:
+        self._settings = settings
+        self._pipe, far_end = FORKSERVER.Pipe()
+        self._child = FORKSERVER.Process(target=serve, args=(far_end, blobs, scratch, settings.threads), daemon=True)
+        with far_end:
+            self._child.start()
+        # multiprocessing takes a child for dead once the forkserver is, so psutil does the watching and killing.
+        self._process = psutil.Process(self._child.pid)
+        self._memory_at_birth = self._memory()
+
+    @property
+    def alive(self) -> bool:
+        return not self._pipe.poll()  # between tasks, all that a child can send is the end of the pipe
+
+    @property
+    def grown_bytes(self) -> int:
+        return self._memory() - self._memory_at_birth
+
+    def perform(self, task: Task, handle: Handle) -> Answer:
+        deadline = time.monotonic() + self._settings.job_timeout_seconds
+        try:
+            self._pipe.send(task)
+            while True:
+                if self._pipe.poll(CHECK_SECONDS):
+                    message = self._pipe.recv()
+                    if isinstance(message, Answer):
+                        return message
+                    handle.progress, handle.stage = message.fraction, message.stage
+                self._enforce(handle, deadline)
+        except (EOFError, OSError):
+            raise self._crash() from None
+
+    def kill(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            self._process.kill()
+        self._pipe.close()
+
+    def _enforce(self, handle: Handle, deadline: float) -> None:
+        if handle.stop.is_set():
+            raise Stopped
+        if time.monotonic() > deadline:
+            raise OverLimit(
+                f"The work passed its deadline of {self._settings.job_timeout_seconds:g} seconds; "
+                "use fewer rows, members or folds, or raise RAREFY_JOB_TIMEOUT_SECONDS."
+            )
+        if self.grown_bytes > self._settings.job_memory_mb * MB:
+            raise OverLimit(
+                f"The work passed its memory limit of {self._settings.job_memory_mb} MB; "
+                "use fewer rows, columns or members, or raise RAREFY_JOB_MEMORY_MB."
+            )
+
+    def _memory(self) -> int:
+        try:
+            return int(self._process.memory_info().rss)
+        except psutil.NoSuchProcess:
+            return 0
+
+    def _crash(self) -> Crashed:
+        self._child.join(1)
+        code = self._child.exitcode or 0
+        if code == -signal.SIGKILL:
+            return Crashed(
+                "The worker was killed, as happens when the machine runs out of memory; "
+                "use fewer rows, columns or members, or add memory."
+            )
+        cause = signal.strsignal(-code) if code < 0 else f"exit code {code}"
+        return Crashed(f"The worker crashed ({cause}); try other settings, and see the server's log.")
+
+
+class LocalExecutor:
+    def __init__(self, blobs: BlobStore, scratch: Scratch, settings: Settings) -> None:
+        self._parts = blobs, scratch, settings
+        self._idle: list[Worker] = []
+        self._lock = threading.Lock()
+        self._forking = threading.Lock()
+        self._closed = False
+        self.ready = False
+
+    def start(self) -> None:
+        os.environ["PYTHONSAFEPATH"] = "1"  # or the forkserver would import `service` from the working directory
+        # multiprocessing runs the main script again in every child, so the script's import is preloaded too.
+        FORKSERVER.set_forkserver_preload(["service.jobs.preload", "service.cli"])
+        self._stand_by()
+
+    def run(self, task: Task, handle: Handle) -> Any:
+        worker = self._take_idle() or self._fork()
+        try:
+            answer = worker.perform(task, handle)
+        except BaseException:
+            self._retire(worker)
+            raise
+        if os.environ.get("REUSE"):
+            self._keep(worker)
+        else:
+            self._retire(worker)
+        if answer.error:
+            raise answer.error
+        return answer.value
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            while self._idle:
+                self._idle.pop().kill()
+
+    def _take_idle(self) -> Worker | None:
+        with self._lock:
+            while self._idle:
+                if (worker := self._idle.pop()).alive:
+                    return worker
+                worker.kill()
+        return None
+
+    def _keep(self, worker: Worker) -> None:
+        with self._lock:
+            if self._closed or len(self._idle) >= self._parts[2].workers:
+                worker.kill()
+            else:
+                self._idle.append(worker)
+
+    def _retire(self, worker: Worker) -> None:
+        worker.kill()
+        if not self._idle and not self._closed:
+            self._stand_by()
+
+    def _fork(self) -> Worker:
+        try:
+            with self._forking:
+                return Worker(*self._parts)
+        except (EOFError, OSError, psutil.NoSuchProcess) as error:
+            raise Crashed("A worker process could not start; see the server's log.") from error
+
+    def _stand_by(self) -> None:
+        """Fork the next worker now, so that no task waits for it."""
+
+        def fork_until_one_starts() -> None:
+            while not self._closed:
+                try:
+                    self._keep(self._fork())
+                except Crashed:
+                    log.exception("A worker process could not start")
+                    self.ready = False
+                    time.sleep(1)
+                else:
+                    self.ready = True
+                    return
+
+        threading.Thread(target=fork_until_one_starts, name="stand-by", daemon=True).start()

@@ -1,0 +1,26 @@
+"""A job as its worker sees it, and what the worker hands back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from service.store.models import SavedModel
+from service.store.schema import JobKind, Json
+
+
+@dataclass(frozen=True)
+class Order:
+    job_id: str
+    attempt: int
+    kind: JobKind
+    request: Json
+    dataset_id: str
+    dataset_blob: str
+    profile: Json
+    model_blob: str | None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    models: Sequence[SavedModel] = ()  # best first
+    result: Json | None = None
+    warnings: Sequence[str] = ()

@@ -1,0 +1,72 @@
+"""What passes between the dispatcher and the process that does the work. All of it is small and picklable."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from service.errors import RarefyError
+from service.store.blobs import BlobStore
+from service.store.scratch import Scratch
+
+Report = Callable[[float, str], None]
+
+
+@dataclass(frozen=True)
+class Task:
+    """A call of `function(context, *arguments)`.
+
+    The function goes by name, as "module:function", so that the sender need not import the training libraries.
+    """
+
+    function: str
+    arguments: tuple[object, ...] = ()
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a task may use. It has no database: only the dispatcher records an outcome."""
+
+    blobs: BlobStore
+    scratch: Scratch
+    threads: int
+    report: Report
+
+
+@dataclass
+class Handle:
+    """The caller's view of a running task: set `stop` to end it, and read how far it is."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    progress: float = 0.0
+    stage: str = "starting"
+
+
+class Stopped(Exception):
+    """The task ended because its handle said so."""
+
+
+class Crashed(RarefyError):
+    """The worker died without an answer. Another attempt may succeed."""
+
+
+class OverLimit(RarefyError):
+    """The task needed more time or memory than the server allows."""
+
+    status = 413
+    title = "Too large"
+
+
+class Executor(Protocol):
+    """Where tasks run. This is the only part of a job that differs between one machine and a cluster."""
+
+    @property
+    def ready(self) -> bool:
+        """Whether a task would start without compiling."""
+
+    def start(self) -> None: ...
+
+    def run(self, task: Task, handle: Handle) -> Any:
+        """Wait for the task's value. Raises Stopped, Crashed, OverLimit, or the RarefyError that the task raised."""
+
+    def close(self) -> None: ...

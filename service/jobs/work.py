@@ -1,0 +1,52 @@
+"""What each kind of job does, as a function named after the kind. Only workers import this module."""
+
+from service.jobs.orders import Order, Outcome
+from service.jobs.tasks import Context
+from service.model import Model, load_model
+from service.store.models import SavedModel, save_file
+from service.tables import Profile
+from service.training.compare import compare as compare_ensembles
+from service.training.evaluate import evaluate as evaluate_model
+from service.training.problem import Source
+from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
+from service.training.runner import LocalRunner, Runner
+from service.training.train import train as train_model
+
+
+def train(context: Context, order: Order) -> Outcome:
+    model = train_model(_source(context, order), TrainingRequest.model_validate(order.request), _runner(context))
+    return Outcome([_save(context, model)], warnings=model.card.warnings)
+
+
+def compare(context: Context, order: Order) -> Outcome:
+    request = ComparisonRequest.model_validate(order.request)
+    leaderboard, models = compare_ensembles(_source(context, order), request, _runner(context))
+    saved = [_save(context, model) for model in models]
+    result = leaderboard.model_dump(mode="json")
+    for entry, model in zip(result["entries"], saved, strict=True):
+        entry["model_id"] = model.id
+    return Outcome(saved, result, list(dict.fromkeys(warning for model in models for warning in model.card.warnings)))
+
+
+def evaluate(context: Context, order: Order) -> Outcome:
+    request = EvaluationRequest.model_validate(order.request)
+    context.report(0.0, "scoring")
+    evaluation = evaluate_model(_input_model(context, order), _source(context, order), request)
+    return Outcome(result=evaluation.model_dump(mode="json"), warnings=evaluation.warnings)
+
+
+def _source(context: Context, order: Order) -> Source:
+    return Source(context.blobs.fetch(order.dataset_blob), Profile.model_validate(order.profile))
+
+
+def _input_model(context: Context, order: Order) -> Model:
+    assert order.model_blob is not None
+    return load_model(context.blobs.fetch(order.model_blob))
+
+
+def _runner(context: Context) -> Runner:
+    return LocalRunner(threads=context.threads, report=context.report)
+
+
+def _save(context: Context, model: Model) -> SavedModel:
+    return save_file(model, context.blobs, context.scratch)

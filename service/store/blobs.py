@@ -1,0 +1,87 @@
+"""Files that never change once stored. A key ends in its file's checksum, so every read can be verified."""
+
+import errno
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+import xxhash
+
+from service.errors import Damaged
+from service.store.ids import new_id
+
+KEY = re.compile(r"[a-z]+_[0-9a-f]{24}\.[0-9a-f]{16}")
+
+
+class BlobStore(Protocol):
+    """Tasks carry their store to other processes, so an implementation must pickle."""
+
+    def put(self, noun: str, path: Path) -> str:
+        """Take over a scratch file, and give its key once it is durable."""
+
+    def fetch(self, key: str) -> Path:
+        """A local file, not to be changed, whose checksum has just been verified."""
+
+    def delete(self, key: str) -> None: ...
+
+    def stored_keys(self) -> Iterator[str]: ...
+
+
+def new_key(noun: str, path: Path) -> str:
+    return f"{new_id(noun)}.{_checksum(path)}"
+
+
+def verify(key: str, path: Path) -> None:
+    noun = key.partition("_")[0]
+    remedy = "restore it from a backup, or delete it and make it again"
+    try:
+        intact = key.endswith(_checksum(path))
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.EIO):
+            raise
+        raise Damaged(f"The stored file of this {noun} is missing or unreadable; {remedy}.") from error
+    if not intact:
+        raise Damaged(f"The stored file of this {noun} is damaged (its checksum differs); {remedy}.")
+
+
+def flush(path: Path) -> None:
+    """Force a file, or a folder's list of names, onto the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class LocalBlobs:
+    """One folder. It shares a file system with the scratch space, so storing a file is a rename."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self.folder = data_dir.absolute() / "blobs"
+        self.folder.mkdir(exist_ok=True)
+
+    def put(self, noun: str, path: Path) -> str:
+        key = new_key(noun, path)
+        flush(path)
+        path.replace(self.folder / key)
+        flush(self.folder)
+        return key
+
+    def fetch(self, key: str) -> Path:
+        verify(key, self.folder / key)
+        return self.folder / key
+
+    def delete(self, key: str) -> None:
+        (self.folder / key).unlink(missing_ok=True)
+
+    def stored_keys(self) -> Iterator[str]:
+        return (path.name for path in self.folder.iterdir() if KEY.fullmatch(path.name))
+
+
+def _checksum(path: Path) -> str:
+    # Every job verifies its whole dataset, and XXH3 keeps up with the page cache where SHA-256 does not.
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]

@@ -1,0 +1,73 @@
+"""Transactions on the SQL database. Everything that is particular to SQLite is here."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import orjson
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
+from sqlalchemy.orm import Session
+
+from service.errors import DiskFull, Unavailable
+
+SQLITE_FILE = "rarefy.db"
+BUSY_SECONDS = 5
+
+
+class Database:
+    def __init__(self, url: URL) -> None:
+        self.engine = create_engine(
+            url,
+            pool_size=8,
+            max_overflow=48,  # more than the threads that can ask at once
+            hide_parameters=True,  # profiles hold cell values, which stay out of logs
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+        )
+        if self.engine.dialect.name == "sqlite":
+            event.listen(self.engine, "connect", _configure_sqlite)
+            event.listen(self.engine, "begin", _begin_sqlite)
+        self._writer = self.engine.execution_options(writes=True)
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Database":
+        return cls(URL.create("sqlite", database=str(folder.absolute() / SQLITE_FILE)))
+
+    def read(self) -> AbstractContextManager[Session]:
+        return _transaction(self.engine)
+
+    def write(self) -> AbstractContextManager[Session]:
+        """A transaction that is on disk when the block ends."""
+        return _transaction(self._writer)
+
+    def let_readers_run_beside_writers(self) -> None:
+        if self.engine.dialect.name == "sqlite":
+            with self.engine.connect() as connection:
+                connection.connection.cursor().execute("PRAGMA journal_mode = WAL")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+@contextmanager
+def _transaction(engine: Engine) -> Iterator[Session]:
+    try:
+        with Session(engine, expire_on_commit=False) as session, session.begin():
+            yield session
+    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            raise DiskFull from error
+        raise Unavailable("The database is not answering; try again shortly.") from error
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # _begin_sqlite starts transactions, in place of the driver
+    connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A reader that later tries to write fails at once if the lock is taken, so writers take it first.
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")

@@ -1,0 +1,29 @@
+"""Stored tables. A file is stored before its row and deleted after it, so no row ever lacks its file."""
+
+from dataclasses import dataclass
+
+from service.store.ids import new_id
+from service.store.records import delete_unless_in_use, find
+from service.store.schema import DatasetRow, JobRow, Json
+from service.store.store import Store
+
+
+@dataclass(frozen=True)
+class SavedTable:
+    blob: str
+    size_bytes: int
+    profile: Json
+
+
+def add_dataset(store: Store, name: str, table: SavedTable) -> DatasetRow:
+    row = DatasetRow(id=new_id("ds"), name=name, blob=table.blob, size_bytes=table.size_bytes, profile=table.profile)
+    with store.database.write() as session:
+        session.add(row)
+    return row
+
+
+def delete_dataset(store: Store, dataset_id: str) -> None:
+    with store.database.write() as session:
+        row = find(session, DatasetRow, dataset_id, lock=True)
+        delete_unless_in_use(session, row, JobRow.dataset_id == dataset_id)
+    store.blobs.delete(row.blob)
