@@ -1,6 +1,6 @@
 """Run jobs from concurrent clients, with predictions flowing, while the server and its workers are killed at random.
 
-Exits with 1 unless nothing acknowledged was lost, no job has two models, no prediction was wrong and memory stayed flat.
+Exits with 1 if anything acknowledged is lost, a job has two models, a prediction is wrong or memory grows.
 """
 
 import argparse

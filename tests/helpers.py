@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+import time
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -39,8 +40,9 @@ def wait_until_running(server, job_id, attempt=1):
     eventually(started)
 
 
-def busy_worker(server):
-    """The worker that is computing."""
+def busy_worker(server, job_id):
+    """The worker of the only running job, once it is computing."""
+    eventually(lambda: server.get(f"/v1/jobs/{job_id}")["stage"] not in ("queued", "starting"))
 
     def computing():
         with suppress(psutil.NoSuchProcess):
@@ -52,7 +54,13 @@ def busy_worker(server):
 @contextmanager
 def paused_workers(server):
     """Hold the workers that stand by, so that the next job stays `running` at no cost in CPU."""
-    workers = eventually(server.workers)
+
+    def settled():
+        before = server.workers()
+        time.sleep(0.2)
+        return before == server.workers() and before
+
+    workers = eventually(settled)
     for worker in workers:
         worker.suspend()
     try:

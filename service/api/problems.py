@@ -11,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from service.errors import InvalidInput, RarefyError
+from service.errors import Damaged, InvalidInput, RarefyError
 
 MEDIA_TYPE = "application/problem+json"
 MISTAKES_SHOWN = 3
@@ -28,8 +28,8 @@ class Problem(BaseModel):
 
 
 def problem_response(error: RarefyError) -> Response:
-    if error.status >= 500:
-        log.error("%s (%r)", error, error.__cause__)
+    if error.status >= 500 and (error.__cause__ or isinstance(error, Damaged)):
+        log.error("%s Cause: %r", error, error.__cause__)
     return _response(error.status, error.title, str(error), dict(error.headers))
 
 

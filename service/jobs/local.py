@@ -7,10 +7,12 @@ import signal
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import psutil
 
+from service.errors import InvalidInput
 from service.jobs.child import Answer, serve
 from service.jobs.tasks import Crashed, Handle, OverLimit, Stopped, Task
 from service.settings import MB, Settings
@@ -18,6 +20,7 @@ from service.store.blobs import BlobStore
 from service.store.scratch import Scratch
 
 CHECK_SECONDS = 0.05
+MAX_IDLE_MB = 256
 FORKSERVER = multiprocessing.get_context("forkserver")
 
 log = logging.getLogger(__name__)
@@ -41,8 +44,9 @@ class Worker:
         return not self._pipe.poll()  # between tasks, all that a child can send is the end of the pipe
 
     @property
-    def grown_bytes(self) -> int:
-        return self._memory() - self._memory_at_birth
+    def reusable(self) -> bool:
+        """Whether it holds so little memory that neither the machine nor the next task's limit will miss it."""
+        return self._grown_mb() < min(MAX_IDLE_MB, self._settings.job_memory_mb / 4)
 
     def perform(self, task: Task, handle: Handle) -> Answer:
         deadline = time.monotonic() + self._settings.job_timeout_seconds
@@ -71,11 +75,14 @@ class Worker:
                 f"The work passed its deadline of {self._settings.job_timeout_seconds:g} seconds; "
                 "use fewer rows, members or folds, or raise RAREFY_JOB_TIMEOUT_SECONDS."
             )
-        if self.grown_bytes > self._settings.job_memory_mb * MB:
+        if self._grown_mb() > self._settings.job_memory_mb:
             raise OverLimit(
                 f"The work passed its memory limit of {self._settings.job_memory_mb} MB; "
                 "use fewer rows, columns or members, or raise RAREFY_JOB_MEMORY_MB."
             )
+
+    def _grown_mb(self) -> float:
+        return (self._memory() - self._memory_at_birth) / MB
 
     def _memory(self) -> int:
         try:
@@ -96,8 +103,11 @@ class Worker:
 
 
 class LocalExecutor:
+    """A worker that ends a small task cleanly takes the next one: a fresh fork's page faults would slow a short job."""
+
     def __init__(self, blobs: BlobStore, scratch: Scratch, settings: Settings) -> None:
-        self._parts = blobs, scratch, settings
+        self._new_worker = partial(Worker, blobs, scratch, settings)
+        self._max_idle = settings.workers
         self._idle: list[Worker] = []
         self._lock = threading.Lock()
         self._forking = threading.Lock()
@@ -117,7 +127,7 @@ class LocalExecutor:
         except BaseException:
             self._retire(worker)
             raise
-        if os.environ.get("REUSE"):
+        if worker.reusable and (answer.error is None or isinstance(answer.error, InvalidInput)):
             self._keep(worker)
         else:
             self._retire(worker)
@@ -141,7 +151,7 @@ class LocalExecutor:
 
     def _keep(self, worker: Worker) -> None:
         with self._lock:
-            if self._closed or len(self._idle) >= self._parts[2].workers:
+            if self._closed or len(self._idle) >= self._max_idle:
                 worker.kill()
             else:
                 self._idle.append(worker)
@@ -154,7 +164,7 @@ class LocalExecutor:
     def _fork(self) -> Worker:
         try:
             with self._forking:
-                return Worker(*self._parts)
+                return self._new_worker()
         except (EOFError, OSError, psutil.NoSuchProcess) as error:
             raise Crashed("A worker process could not start; see the server's log.") from error
 

@@ -50,7 +50,7 @@ def test_a_wrong_form_is_refused_and_leaves_no_file(server):
     assert_problem(post(files={"table": ("t.csv", TABLE)}), 422, "`file`")
     assert_problem(post(files=[("file", ("t.csv", TABLE))] * 2), 422, "twice")
     assert_problem(post(content=whole.read()[:-45], headers=form_type), 422, "cut")
-    assert_problem(post(content=b"not a form", headers=form_type), 422, "multipart")
+    assert_problem(post(content=whole.read().replace(b": form-data", b"\r"), headers=form_type), 422, "multipart")
     assert send(server, b"").status_code == 422
     assert not list(server.data_dir.glob("scratch/*/upload"))
 

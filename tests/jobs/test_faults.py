@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from benchmarks.harness import PAYMENTS, eventually, is_running, ok, running
-from service.store.database import SQLITE_FILE
+from service.jobs.queue import Queue, Submission
+from service.store.database import SQLITE_FILE, Database
 from tests.helpers import QUICK, RISKY, SLOW, assert_problem, busy_worker, noise_csv, paused_workers, wait_until_running
 
 
@@ -58,14 +59,23 @@ def half_sent_upload(server):
 
 def test_cancel_kills_the_worker_and_a_quick_job_does_not_wait_meanwhile(victim, small, noise):
     job_id = victim.submit(noise, "fraud", **SLOW)
-    eventually(lambda: victim.get(f"/v1/jobs/{job_id}")["stage"] not in ("queued", "starting"))
-    worker = busy_worker(victim)
+    worker = busy_worker(victim, job_id)
     assert worker.nice() > victim.process.nice()
     assert victim.train(small, "fraud", **QUICK)
     assert cancel(victim, job_id)["status"] == "cancelled"
     eventually(lambda: not is_running(worker), 10)
     assert victim.finish(job_id)["status"] == "cancelled"
     assert models_of(victim, job_id) == []
+
+
+def test_another_process_can_submit_and_cancel_through_the_database(victim, noise, settings):
+    with closing(Database.in_folder(victim.data_dir)) as database:
+        queue = Queue(database, settings)
+        job = queue.submit(Submission("train", noise, {"target": "fraud"} | SLOW))
+        worker = busy_worker(victim, job.id)
+        queue.cancel(job.id)
+    eventually(lambda: not is_running(worker), 10)
+    assert victim.finish(job.id)["status"] == "cancelled"
 
 
 def test_a_job_whose_worker_is_killed_runs_again(victim, small):
@@ -83,9 +93,7 @@ def test_a_job_that_keeps_crashing_fails_alone(victim, small, noise):
     job_id = victim.submit(noise, "fraud", **SLOW)
     for attempt in (1, 2):
         wait_until_running(victim, job_id, attempt)
-        eventually(lambda: victim.get(f"/v1/jobs/{job_id}")["stage"] != "starting")
-        worker = busy_worker(victim)
-        worker.send_signal(signal.SIGUSR1)  # as fatal as a segmentation fault, and dumps no core
+        busy_worker(victim, job_id).send_signal(signal.SIGUSR1)  # as fatal as a segmentation fault, and dumps no core
     job = victim.finish(job_id)
     assert job["status"] == "failed"
     assert "crashed" in job["error"]
@@ -103,7 +111,7 @@ def test_a_killed_server_loses_nothing_and_leaves_nothing(victim, small, noise):
     model_id = victim.train(small, "fraud", **QUICK)
     before = victim.predict(model_id, [RISKY])
     slow = victim.submit(noise, "fraud", **SLOW)
-    eventually(lambda: victim.get(f"/v1/jobs/{slow}")["stage"] not in ("queued", "starting"))
+    busy_worker(victim, slow)
     with half_sent_upload(victim):
         quick = victim.submit(small, "fraud", ensemble=QUICK["ensemble"])
         family = victim.family()

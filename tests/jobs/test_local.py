@@ -57,6 +57,13 @@ def test_a_task_runs_in_another_process(run):
     assert run(own_pid) != os.getpid()
 
 
+def test_a_worker_is_reused_until_it_holds_too_much(run):
+    first = run(own_pid, job_memory_mb=400)
+    assert run(own_pid) == first
+    run(hoard, 150, 0)
+    assert run(own_pid) != first
+
+
 def test_progress_arrives_and_stopping_kills_the_worker(run):
     handle = Handle()
     with ThreadPoolExecutor() as pool:
