@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: trees, sampling, the ensemble loops and the catalogue of methods."""

@@ -1,0 +1,64 @@
+"""The boosting loop: each member trains under the weights that the ones before it left."""
+
+import numpy as np
+
+from service.algorithms.arrays import Floats
+from service.algorithms.boosting_rules import Rule
+from service.algorithms.fitting import COMPLETE, Context, Fitted, Learner, mean_counts
+from service.algorithms.predictors.base import Predictor
+from service.algorithms.predictors.combined import average
+from service.algorithms.samples import Bag, Samples
+from service.algorithms.sampling import Sampler
+
+MAX_FAILED_DRAWS = 25
+LEAST_WEIGHT = 1e-30  # a row whose weight has vanished must still occupy its bin
+PERFECT = "A member made no mistake, so there was nothing left to correct."
+NO_BETTER = "No further member did better than chance."
+
+
+def fit_boosting(
+    samples: Samples, rule: Rule, sampler: Sampler | None, learner: Learner, members: int, context: Context
+) -> Fitted:
+    """With a sampler, each round trains on a fresh resample, and a bad round is drawn again."""
+    learner.prepare(samples, context.threads)
+    rng, whole = context.rng(0), samples.whole()
+    predictors: list[Predictor] = []
+    votes: list[float] = []
+    counts: list[Floats] = []
+    stop_reason, failures = COMPLETE, 0
+    while len(predictors) < members:
+        bag = whole if sampler is None else sampler(len(predictors), rng)
+        member = learner.fit_bag(samples, _reweigh(samples, bag, rule.row_weights()), rng)
+        verdict = rule.judge(member)
+        if verdict is None:
+            failures += 1
+            if failures < (1 if sampler is None else MAX_FAILED_DRAWS):
+                continue
+            stop_reason = NO_BETTER
+            break
+        predictors.append(verdict.member)
+        votes.append(verdict.vote)
+        if sampler is not None:
+            counts.append(samples.class_counts(bag))
+        failures = 0
+        context.progress(len(predictors) / members)
+        if verdict.is_perfect and sampler is None and len(predictors) < members:
+            stop_reason = PERFECT
+            break
+    if not predictors:  # the best that there is, and validation will show how little that is
+        predictors, votes = [member], [LEAST_WEIGHT]
+    predictor = average(predictors, np.array(votes), rule.pooling)
+    class_counts = mean_counts(counts or [samples.class_counts(bag)])
+    return Fitted(predictor, members, len(predictors), class_counts, stop_reason, sum(votes))
+
+
+def _reweigh(samples: Samples, bag: Bag, row_weights: Floats) -> Bag:
+    """Apply the boosting weights, keeping the bag's total. A synthetic row gets the mean weight of its class."""
+    applied = row_weights[bag.rows]
+    if bag.synthetic is not None:
+        class_means = np.bincount(samples.labels, row_weights) / samples.sizes
+        applied = np.concatenate([applied, class_means[bag.synthetic.labels]])
+    applied = np.maximum(applied, LEAST_WEIGHT, out=applied)
+    applied *= bag.weights
+    applied *= bag.weights.sum() / applied.sum()
+    return bag._replace(weights=applied)

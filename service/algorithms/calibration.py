@@ -1,0 +1,58 @@
+"""Learn a calibrator from held-out scores."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from service.algorithms.arrays import Floats, Ints
+from service.algorithms.predictors.calibrated import Calibrator
+from service.algorithms.thinning import pool_by_rank
+
+POOLED_ROWS = 3_000
+LEAST_SLOPE = 1e-3  # so that the curve always rises
+FLOORS = (1e-7, 0.3)
+START_FLOOR = 1e-3
+# Weak priors, on slopes measured against the spread of the scores. They matter when a class has only a few rows.
+TYPICAL_SLOPE = 0.5
+PULL_TO_TYPICAL = 0.2
+PULL_TOGETHER = 2.0
+
+
+def learn_calibrator(scores: Floats, labels: Ints, weights: Floats) -> Calibrator:
+    """Maximise the likelihood of the labels, softened as by Platt (1999) so that no probability is 0 or 1."""
+    n_classes = scores.shape[1]
+    counts = np.bincount(labels, minlength=n_classes)
+    # A class's mean weight only shifts its odds, which is exact to apply afterwards and leaves the priors in scale.
+    class_weights = np.where(counts, np.bincount(labels, weights, n_classes) / counts.clip(1), weights.mean())
+    hardness = -scores[np.arange(len(labels)), labels]
+    pools = pool_by_rank(labels, hardness, max(POOLED_ROWS // n_classes, 100))
+    mass = pools.total(weights / class_weights[labels])
+    scores, labels = scores[pools.rows].clip(0, 1), labels[pools.rows]
+    doubt = 1 / (counts[labels, None] + 2)
+    targets = np.where(labels[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1)) * mass[:, None]
+
+    # Centring and scaling the two logarithms is what lets the solver finish in a few dozen steps.
+    sides, signs = np.stack([scores, 1 - scores]), np.array([1.0, -1.0])[:, None, None]
+    start = signs * np.log(sides + START_FLOOR)
+    centre = start.mean(axis=1, keepdims=True)
+    spread = max(float(start.sum(axis=0).std(axis=0).mean()) / 2, 1e-6)
+
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        slopes, intercepts = parameters[: 2 * n_classes].reshape(2, n_classes), parameters[2 * n_classes : -1]
+        floor = np.exp(parameters[-1])
+        terms = (signs * np.log(sides + floor) - centre) / spread
+        log_chances = log_softmax(terms[0] * slopes[0] + terms[1] * slopes[1] + intercepts, axis=1)
+        residuals = np.exp(log_chances) * mass[:, None] - targets
+        off_typical, apart = slopes - TYPICAL_SLOPE, slopes - slopes.mean(axis=1, keepdims=True)
+        penalty = PULL_TO_TYPICAL * (off_typical**2).sum() + PULL_TOGETHER * (apart**2).sum()
+        by_slopes = (terms * residuals).sum(axis=1) + PULL_TO_TYPICAL * off_typical + PULL_TOGETHER * apart
+        by_floor = (signs * slopes[:, None] * residuals / (sides + floor)).sum() * floor / spread
+        gradient = np.concatenate([by_slopes.ravel(), residuals.sum(axis=0), [by_floor]])
+        return float(penalty / 2 - (targets * log_chances).sum()), gradient
+
+    first = np.concatenate([np.full(2 * n_classes, TYPICAL_SLOPE), np.log(counts + 1), [np.log(START_FLOOR)]])
+    bounds = [(LEAST_SLOPE, None)] * (2 * n_classes) + [(None, None)] * n_classes + [tuple(np.log(FLOORS))]
+    best = minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
+    slopes = best[: 2 * n_classes].reshape(2, n_classes) / spread
+    intercepts = best[2 * n_classes : -1] - (slopes * centre[:, 0]).sum(axis=0) + np.log(class_weights)
+    return Calibrator(curves=np.vstack([slopes, intercepts]), floor=float(np.exp(best[-1])))

@@ -1,0 +1,80 @@
+"""The one list of methods. The OpenAPI document, the algorithms route, the docs and the contract tests follow it."""
+
+from inspect import getdoc
+from typing import Annotated, Any, get_args
+
+from pydantic import BaseModel, Field
+
+from service.algorithms.methods import bagging, boosting, gradient, mixed, nested, single
+from service.algorithms.methods.auto import Auto
+from service.algorithms.methods.base import Family, Method, Task
+
+Named = (
+    bagging.Bagging
+    | bagging.RandomForest
+    | bagging.ExtraTrees
+    | bagging.BalancedRandomForest
+    | bagging.UnderBagging
+    | bagging.OverBagging
+    | bagging.SmoteBagging
+    | bagging.BalancedBagging
+    | boosting.AdaBoost
+    | boosting.RusBoost
+    | boosting.OverBoost
+    | boosting.SmoteBoost
+    | boosting.RamoBoost
+    | boosting.AdaCost
+    | gradient.GradientBoosting
+    | gradient.XgBoost
+    | gradient.LightGbm
+    | nested.EasyEnsemble
+    | nested.BalanceCascade
+    | nested.SelfPaced
+    | mixed.Voting
+    | mixed.Stacking
+    | single.Tree
+    | single.LogisticRegression
+    | single.LinearRegression
+    | single.Knn
+    | single.NaiveBayes
+    | single.Svm
+)
+Member = Annotated[Named, Field(discriminator="algorithm")]
+Ensemble = Annotated[Auto | Named, Field(discriminator="algorithm")]
+
+# Their members are of the union that they are part of.
+mixed.Voting.model_rebuild()
+mixed.Stacking.model_rebuild()
+
+METHODS: dict[str, type[Method]] = {kind.model_fields["algorithm"].default: kind for kind in get_args(Auto | Named)}
+
+
+class MethodInfo(BaseModel):
+    """A method that a job can name."""
+
+    algorithm: str = Field(description="Its name in a job's `ensemble`.", examples=["balanced_random_forest"])
+    family: Family = Field(description="The kind of method.")
+    when: str = Field(description="When to choose it.", examples=["For a large table with a very rare class."])
+    source: str = Field(description="Where it was published.", examples=["Chen, Liaw and Breiman 2004"])
+    tasks: list[Task] = Field(description="What it can predict.")
+    parameters: dict[str, Any] = Field(description="The JSON Schema of its specification.")
+
+
+def describe_methods() -> list[MethodInfo]:
+    return [
+        MethodInfo(
+            algorithm=name,
+            family=kind.about.family,
+            when=getdoc(kind) or "",
+            source=kind.about.source,
+            tasks=list(kind.about.tasks),
+            parameters=_schema_of(kind),
+        )
+        for name, kind in METHODS.items()
+    ]
+
+
+def _schema_of(kind: type[Method]) -> dict[str, Any]:
+    """With its properties at the top, even where the schema refers to itself."""
+    schema = kind.model_json_schema()
+    return schema["$defs"][kind.__name__] | {"$defs": schema["$defs"]} if "$ref" in schema else schema

@@ -1,0 +1,1 @@
+"""Training by other libraries, converted to our predictors. Imported late, so that serving never loads them."""

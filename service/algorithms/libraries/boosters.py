@@ -1,0 +1,56 @@
+"""The part of gradient boosting that is the same whichever library does it."""
+
+from dataclasses import replace
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from service.algorithms.arrays import Flags, Floats, Singles
+from service.algorithms.fitting import COMPLETE, Context, Fitted
+from service.algorithms.libraries.conversion import library_matrix, to_trees
+from service.algorithms.samples import Samples
+from service.errors import Unavailable
+
+Library = Literal["hist_gradient_boosting", "lightgbm", "xgboost"]
+CELLS_PER_THREAD = 250_000  # below this, the threads spend longer waiting for each other than working
+NO_GAIN = "No further split met the limits."
+
+
+class Task(NamedTuple):
+    x: Singles
+    categorical: Flags
+    y: Floats
+    weights: Floats | None
+    n_classes: int
+
+
+def load_library(library: Library) -> Any:
+    try:
+        return import_module(f"{__package__}.{library}")
+    except (OSError, ValueError) as error:  # XGBoost reports a missing shared library as a ValueError
+        raise Unavailable(
+            f"{library} needs the system's OpenMP library; install libgomp1 (Debian) or libomp (Homebrew)."
+        ) from error
+
+
+def fit_booster(
+    library: Library, rounds: int, parameters: dict[str, Any], balanced: bool, samples: Samples, context: Context
+) -> Fitted:
+    table = samples.binned(context.threads)
+    weights = samples.weights
+    if balanced and samples.n_classes:
+        class_weights = (len(samples) / samples.n_classes / samples.sizes)[samples.labels]
+        weights = class_weights if weights is None else weights * class_weights
+    # The libraries hold targets in single precision, so they get standard scores.
+    centre, unit = (0.0, 1.0) if samples.n_classes else (samples.y.mean(), samples.y.std() or 1.0)
+    task = Task(library_matrix(table), table.categorical, (samples.y - centre) / unit, weights, samples.n_classes)
+
+    wrapper = load_library(library)
+    context = replace(context, threads=min(context.threads, 1 + task.x.size // CELLS_PER_THREAD))
+    forest, baseline = wrapper.convert(wrapper.train(task, rounds, parameters, context), task)
+    predictor = to_trees(forest, table, np.asarray(centre + unit * baseline), samples.n_classes, unit)
+    kept = len(forest.n_splits) // len(baseline)
+    return Fitted(
+        predictor, rounds, kept, samples.class_counts(samples.whole()), NO_GAIN if kept < rounds else COMPLETE
+    )

@@ -1,0 +1,63 @@
+"""XGBoost, read back through its JSON model."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+import xgboost
+
+from service.algorithms.arrays import Floats
+from service.algorithms.fitting import Context
+from service.algorithms.libraries.boosters import Task
+from service.algorithms.libraries.conversion import Forest, codes_in, join_forests, link_children
+
+
+class _Report(xgboost.callback.TrainingCallback):
+    def __init__(self, context: Context, rounds: int) -> None:
+        super().__init__()
+        self.context, self.rounds = context, rounds
+
+    def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+        self.context.progress((epoch + 1) / self.rounds)
+        return False
+
+
+def describe_columns(task: Task) -> dict[str, Any]:
+    return {"feature_types": ["c" if flag else "q" for flag in task.categorical], "enable_categorical": True}
+
+
+def train(task: Task, rounds: int, parameters: dict[str, Any], context: Context) -> xgboost.Booster:
+    settings = parameters | {"seed": context.seed, "nthread": context.threads, "tree_method": "hist"}
+    if task.n_classes > 2:
+        settings |= {"objective": "multi:softprob", "num_class": task.n_classes}
+    else:
+        settings |= {"objective": "binary:logistic" if task.n_classes else "reg:squarederror"}
+    matrix = xgboost.QuantileDMatrix(
+        task.x, task.y, weight=task.weights, nthread=context.threads, **describe_columns(task)
+    )
+    return xgboost.train(settings, matrix, rounds, callbacks=[_Report(context, rounds)])
+
+
+def convert(booster: xgboost.Booster, task: Task) -> tuple[Forest, Floats]:
+    learner = orjson.loads(booster.save_raw("json"))["learner"]
+    baseline = np.array(orjson.loads(learner["learner_model_param"]["base_score"]), np.float64, ndmin=1)
+    if task.n_classes == 2:  # stored as a probability
+        baseline = np.log(baseline / (1 - baseline))
+    return join_forests([_read_tree(tree) for tree in learner["gradient_booster"]["model"]["trees"]]), baseline
+
+
+def _read_tree(tree: dict[str, Any]) -> Forest:
+    left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+    is_split = left >= 0
+    conditions = np.array(tree["split_conditions"], np.float64)  # a leaf keeps its value here
+    segments = zip(tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True)
+    split_index = is_split.cumsum() - 1
+    return Forest(
+        n_splits=np.array([is_split.sum()]),
+        feature=np.array(tree["split_indices"])[is_split],
+        last_left_bin=np.ceil(conditions[is_split]) - 1,  # XGBoost goes left when strictly less
+        gap_right=np.array(tree["default_left"])[is_split] == 0,
+        children=link_children(is_split, left, right),
+        goes_right={split_index[node]: codes_in(tree["categories"][at : at + size]) for node, at, size in segments},
+        leaf_values=conditions[~is_split],
+    )

@@ -1,0 +1,94 @@
+"""Ensembles of ensembles, and ensembles that seek out the hard common rows."""
+
+from typing import Annotated, Literal
+
+from numpy.random import Generator
+from pydantic import Field
+
+from service.algorithms.bagging import MemberFit, equal_members, fit_bagging
+from service.algorithms.cascades import cascade_sampler, fit_cascade, self_paced_sampler
+from service.algorithms.fitting import Context, Fitted
+from service.algorithms.methods.bagging import reduced_rows
+from service.algorithms.methods.base import CLASSIFICATION, About, Members, Method, SamplingRatio, tag
+from service.algorithms.methods.boosting import AdaBoost
+from service.algorithms.methods.gradient import LightGbm, XgBoost
+from service.algorithms.methods.single import OfEstimators
+from service.algorithms.predictors.base import Predictor
+from service.algorithms.samples import Bag, Samples, Shape
+from service.algorithms.sampling import under_sampler
+
+
+class OfBoosters(Method):
+    n_estimators: Members = 10
+    sampling_ratio: SamplingRatio = 1.0
+    member: Annotated[AdaBoost | XgBoost | LightGbm, Field(discriminator="algorithm")] = AdaBoost()
+    """The boosted model that is trained on each bag."""
+
+    def boosted_members(self, samples: Samples, context: Context) -> MemberFit:
+        samples.binned(context.threads)
+
+        def fit_member(bag: Bag, rng: Generator) -> tuple[Predictor, float]:
+            # An AdaBoost weighs as much as its votes together, so averaging them sums all of the votes.
+            fitted = self.member.fit(samples.take_binned(bag.rows), context.nested(rng))
+            return fitted.predictor, fitted.vote
+
+        return fit_member
+
+    def check(self, shape: Shape) -> None:
+        super().check(shape)
+        self.member.check(shape)
+
+    def slow_seconds(self, shape: Shape) -> float:
+        return self.n_estimators * self.member.slow_seconds(
+            shape._replace(rows=reduced_rows(shape, self.sampling_ratio))
+        )
+
+    def total_members(self) -> int:
+        return self.n_estimators * self.member.total_members()
+
+
+class EasyEnsemble(OfBoosters):
+    """Boosted models on separate under-samples: steady when there are few rare rows and the classes overlap."""
+
+    about = About("nested", "Liu, Wu and Zhou 2009", CLASSIFICATION)
+    algorithm: Literal["easy_ensemble"] = tag("easy_ensemble")
+
+    def fit(self, samples: Samples, context: Context) -> Fitted:
+        bags = under_sampler(samples, self.sampling_ratio)
+        return fit_bagging(samples, bags, self.boosted_members(samples, context), self.n_estimators, context)
+
+
+class BalanceCascade(OfBoosters):
+    """EasyEnsemble that drops the easy common rows stage by stage: for clean labels and many easy rows."""
+
+    about = About("nested", "Liu, Wu and Zhou 2009", CLASSIFICATION)
+    algorithm: Literal["balance_cascade"] = tag("balance_cascade")
+
+    def fit(self, samples: Samples, context: Context) -> Fitted:
+        bags = cascade_sampler(samples, self.sampling_ratio, self.n_estimators)
+        fit_member = self.boosted_members(samples, context)
+        return fit_cascade(samples, bags, fit_member, self.n_estimators, context, remember=False)
+
+
+class SelfPaced(OfEstimators):
+    """Under-sampling that moves toward the hard rows: usually the most precise of the resampling methods."""
+
+    about = About("nested", "Liu et al. 2020", CLASSIFICATION)
+    algorithm: Literal["self_paced"] = tag("self_paced")
+
+    n_estimators: Members = 50
+    sampling_ratio: SamplingRatio = 1.0
+    k_bins: int = Field(5, ge=1, le=100)
+    """How many bins of hardness the common rows are sorted into."""
+
+    def fit(self, samples: Samples, context: Context) -> Fitted:
+        bags = self_paced_sampler(samples, self.sampling_ratio, self.n_estimators, self.k_bins)
+        fit_member = equal_members(samples, self.estimator, context)
+        return fit_cascade(samples, bags, fit_member, self.n_estimators, context, remember=True)
+
+    def slow_seconds(self, shape: Shape) -> float:
+        each = self.estimator.member_seconds(reduced_rows(shape, self.sampling_ratio), shape.rows, shape)
+        return self.n_estimators * each
+
+    def total_members(self) -> int:
+        return self.n_estimators

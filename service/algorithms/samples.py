@@ -1,0 +1,117 @@
+"""The rows that a method trains on, and the bags that its members draw from them."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import RLock
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from service.algorithms.arrays import Floats, Ints, Matrix, take_rows
+from service.algorithms.predictors.design import Design, learn_design
+from service.algorithms.splits import Fold, Ties
+from service.algorithms.trees.binning import Binned, bin_columns
+
+Value = TypeVar("Value")
+
+
+class Shape(NamedTuple):
+    """What is known of a table before it is read."""
+
+    rows: int
+    columns: int
+    class_sizes: tuple[int, ...]  # empty for regression
+
+
+class Synthetic(NamedTuple):
+    x: Matrix
+    labels: Ints
+
+
+class Bag(NamedTuple):
+    """A member's training set: indices and weights in place of a copy. A repeated row is a weight."""
+
+    rows: Ints
+    weights: Floats  # of the rows, and then of the synthetic rows
+    synthetic: Synthetic | None = None
+    columns: Ints | None = None  # None is all of them
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Every class has at least one row. What is derived from the rows is worked out once, however many members ask."""
+
+    x: Matrix
+    levels: Ints  # each column's number of categories; 0 for a number
+    y: Floats  # class indices, or the values to regress on
+    n_classes: int  # 0 for regression
+    weights: Floats | None = None
+    ties: Ties = field(default_factory=Ties)
+    _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _lock: RLock = field(default_factory=RLock, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each row's class. Regression counts as one class, so that drawing within classes needs no special case."""
+        return self.y.astype(np.int64) if self.n_classes else np.zeros(len(self), np.int64)
+
+    @cached_property
+    def strata(self) -> list[Ints]:
+        return [np.flatnonzero(self.labels == label) for label in range(max(self.n_classes, 1))]
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.array([len(rows) for rows in self.strata])
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(len(self), len(self.levels), tuple(self.sizes.tolist()) if self.n_classes else ())
+
+    def derived(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        with self._lock:
+            if key not in self._derived:
+                self._derived[key] = compute()
+            return cast(Value, self._derived[key])
+
+    def binned(self, threads: int = 1) -> Binned:
+        return self.derived("binned", lambda: bin_columns(self.x, self.levels, self.strata, threads))
+
+    def design(self, robust: bool = False) -> Design:
+        return self.derived(("design", robust), lambda: learn_design(self.x, self.levels, robust))
+
+    def folds(self, count: int, seed: int) -> list[Fold]:
+        return self.ties.folds(self.labels, count, seed)
+
+    def take(self, rows: Ints) -> "Samples":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, x=take_rows(self.x, rows), y=self.y[rows], weights=weights, ties=self.ties.take(rows))
+
+    def take_binned(self, rows: Ints) -> "Samples":
+        """`take`, for rows that keep these bins instead of finding their own."""
+        taken = self.take(rows)
+        taken.derived("binned", lambda: self.binned().take(rows))
+        return taken
+
+    def whole(self) -> Bag:
+        return Bag(np.arange(len(self)), np.ones(len(self)))
+
+    def weigh(self, bag: Bag) -> Bag:
+        """Multiply the rows' own weights into a bag's."""
+        if self.weights is None:
+            return bag
+        weights = bag.weights.copy()
+        weights[: len(bag.rows)] *= self.weights[bag.rows]
+        return bag._replace(weights=weights)
+
+    def targets_of(self, bag: Bag) -> Floats:
+        return self.y[bag.rows] if bag.synthetic is None else np.concatenate([self.y[bag.rows], bag.synthetic.labels])
+
+    def class_counts(self, bag: Bag) -> Floats:
+        """How many rows of each class a freshly drawn bag stands for."""
+        if not self.n_classes:
+            return np.zeros(0)
+        return np.bincount(self.targets_of(bag).astype(np.int64), bag.weights, self.n_classes).astype(np.float64)

@@ -1,0 +1,160 @@
+"""Grow one tree, depth first, from binned rows and their weights."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from service.algorithms.arrays import Bytes, Floats, Ints
+from service.algorithms.kernels import kernel
+from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
+from service.algorithms.trees.binning import GAP_BIN, Binned
+from service.algorithms.trees.histogram import NodeRows, add_classes, add_targets, weight_of
+from service.algorithms.trees.splitting import Rules, Split, Workspace, find_split, new_workspace
+
+
+class Grown(NamedTuple):
+    nodes: Nodes
+    subsets: Bytes
+    totals: Floats  # each node's histogram channels, summed over its rows
+    sizes: Ints
+
+
+@kernel
+def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: Ints, rules: Rules, seed: int) -> Grown:
+    np.random.seed(seed)  # numba keeps one generator per thread
+    features = features.copy()
+    capacity = min(2 * len(rows), 2 << min(rules.max_depth, 40))
+    work = new_workspace(max(rules.n_classes, 2))
+    nodes = np.empty(capacity, NODE)
+    subsets = np.empty((capacity // 2 if table.categorical.any() else 0, 32), np.uint8)
+    totals = np.empty((capacity, work.sides.shape[1]))
+    starts, sizes, depths = np.empty(capacity, np.int64), np.empty(capacity, np.int64), np.empty(capacity, np.int64)
+    pending = np.empty(capacity // 2 + 1, np.int64)
+    goes_right = np.empty(256, np.uint8)
+
+    # A split copies its rows from one buffer to the other, which is cheaper than swapping them in place.
+    even, odd = _new_rows(len(rows)), _new_rows(len(rows))
+    for i in range(len(rows)):
+        even.rows[i], even.weights[i] = rows[i], weights[i]
+        even.labels[i] = targets[rows[i]] if rules.n_classes else 0
+    _sum_root(table.bins[0], targets, even, rules, work.histogram, totals[0])
+    starts[0], sizes[0], depths[0], pending[0] = 0, len(rows), 0, 0
+    n_nodes, n_subsets, n_pending = 1, 0, 1
+
+    while n_pending:
+        n_pending -= 1
+        index = pending[n_pending]
+        start, size, depth, node = starts[index], sizes[index], depths[index], nodes[index]
+        node.leaf, node.subset, node.threshold = 0, NO_SUBSET, 0.0
+        if depth == rules.max_depth or size < max(rules.min_split, 2 * rules.min_leaf):
+            continue
+        held = _span(odd if depth % 2 else even, start, size)
+        if _is_pure(held, targets):
+            continue
+        split = find_split(table, targets, held, totals[index], features, rules, work)
+        if not split.found:
+            continue
+
+        last_left = _route_bins(split, work, table.categorical[split.feature], rules.n_classes, goes_right)
+        node.leaf, node.feature, node.child, node.gap_right = SPLIT, split.feature, n_nodes, goes_right[GAP_BIN]
+        if table.categorical[split.feature]:
+            _pack_bits(goes_right, subsets[n_subsets])
+            node.subset = n_subsets
+            n_subsets += 1
+        else:
+            node.threshold = table.edges[split.feature, last_left]
+        on_left = _partition(
+            table.bins[split.feature], goes_right, held, _span(even if depth % 2 else odd, start, size)
+        )
+        starts[n_nodes], starts[n_nodes + 1] = start, start + on_left
+        sizes[n_nodes], sizes[n_nodes + 1] = on_left, size - on_left
+        for side in range(2):
+            for channel in range(totals.shape[1]):
+                totals[n_nodes, channel] = work.sides[side, channel]
+            depths[n_nodes], pending[n_pending] = depth + 1, n_nodes
+            n_nodes, n_pending = n_nodes + 1, n_pending + 1
+    return Grown(nodes[:n_nodes], subsets[:n_subsets], totals[:n_nodes], sizes[:n_nodes])
+
+
+@kernel
+def _new_rows(size: int) -> NodeRows:
+    return NodeRows(np.empty(size, np.uint32), np.empty(size, np.uint8), np.empty(size))
+
+
+@kernel
+def _span(held: NodeRows, start: int, size: int) -> NodeRows:
+    stop = start + size
+    return NodeRows(held.rows[start:stop], held.labels[start:stop], held.weights[start:stop])
+
+
+@kernel
+def _sum_root(column: Bytes, targets: Floats, held: NodeRows, rules: Rules, histogram: Floats, totals: Floats) -> None:
+    if rules.n_classes:
+        add_classes(histogram, column, held)
+    else:
+        add_targets(histogram, column, held, targets)
+    for channel in range(len(totals)):
+        totals[channel] = 0
+        for index in range(256):
+            totals[channel] += histogram[index, channel]
+            histogram[index, channel] = 0
+
+
+@kernel
+def _is_pure(held: NodeRows, targets: Floats) -> bool:
+    first = targets[held.rows[0]]
+    same = 1
+    while same < len(held.rows) and targets[held.rows[same]] == first:
+        same += 1
+    return same == len(held.rows)
+
+
+@kernel
+def _route_bins(split: Split, work: Workspace, categorical: bool, n_classes: int, goes_right: Bytes) -> int:
+    """Decide every bin's side, and return the last bin on the left of a number's split.
+
+    A category or a gap that the node has not seen follows the heavier side.
+    """
+    order = work.best_order
+    heavier = weight_of(work.sides, 1, n_classes) > weight_of(work.sides, 0, n_classes)
+    last_left = GAP_BIN - 1
+    if categorical:
+        goes_right[:] = heavier
+        for position in range(split.found):
+            goes_right[order[position]] = position >= split.cut
+        return last_left
+    below, above = np.int64(order[split.cut - 1]), np.int64(order[split.cut])
+    if below == GAP_BIN or above == GAP_BIN:  # the gaps against all the values
+        if below == GAP_BIN:
+            for channel in range(work.sides.shape[1]):
+                work.sides[0, channel], work.sides[1, channel] = work.sides[1, channel], work.sides[0, channel]
+        gap_right = True
+    else:
+        last_left = (below + above - 1) // 2  # the middle of any empty bins, as an exact tree would cut
+        gap_right = order[split.found - 1] == GAP_BIN or (heavier and order[0] != GAP_BIN)
+    goes_right[: last_left + 1] = 0
+    goes_right[last_left + 1 :] = 1
+    goes_right[GAP_BIN] = gap_right
+    return last_left
+
+
+@kernel
+def _pack_bits(flags: Bytes, packed: Bytes) -> None:
+    for byte in range(32):
+        bits = 0
+        for bit in range(8):
+            bits |= flags[8 * byte + bit] << bit
+        packed[byte] = bits
+
+
+@kernel
+def _partition(column: Bytes, goes_right: Bytes, source: NodeRows, target: NodeRows) -> int:
+    """Fill `target` from both ends, with arithmetic in place of a branch that could not be predicted."""
+    low, high = 0, len(source.rows) - 1
+    for i in range(len(source.rows)):
+        right = np.int64(goes_right[column[source.rows[i]]])
+        slot = np.uint64(low + ((high - low) & -right))
+        target.rows[slot], target.labels[slot] = source.rows[i], source.labels[i]
+        target.weights[slot] = source.weights[i]
+        low, high = low + 1 - right, high - right
+    return low

@@ -1,0 +1,25 @@
+"""Fit on some of the rows, and score others."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from service.algorithms.arrays import Floats, Ints, Matrix
+from service.algorithms.fitting import Context, Fitted
+from service.algorithms.samples import Samples
+
+FitFunction = Callable[[Samples, Context], Fitted]
+
+
+def fit_scorer(fit: FitFunction, samples: Samples, rows: Ints, context: Context) -> Callable[[Matrix], Floats]:
+    """Fit on `rows` alone. A class that they lack scores zero."""
+    seen = samples.take(rows)
+    present, labels = np.unique(seen.labels, return_inverse=True)
+    if len(present) >= samples.n_classes:
+        return fit(seen, context).predictor.predict
+    indicators = np.eye(samples.n_classes)[present]
+    if len(present) == 1:
+        return lambda x: indicators.repeat(len(x), axis=0)
+    predictor = fit(replace(seen, y=labels.astype(np.float64), n_classes=len(present)), context).predictor
+    return lambda x: predictor.predict(x) @ indicators

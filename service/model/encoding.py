@@ -1,0 +1,112 @@
+"""From typed cells to the matrix that the algorithms take. Training and prediction share it.
+
+The matrix has a column for each feature, followed by what is derived from the dates.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from service.algorithms.arrays import Floats, Ints, Matrix
+from service.tables import Column, parse_cell
+
+MAX_CATEGORIES = 200_000
+MOST_PAIRED_DATES = 5
+DATE_PARTS = 4
+DAY = 86_400
+
+
+class Feature(BaseModel):
+    column: Column
+    categories: list[str] | None = None  # by falling frequency; a value's place is its code
+
+
+def learn_feature(column: Column, cells: pa.ChunkedArray) -> Feature:
+    if column.type in ("number", "datetime"):
+        return Feature(column=column)
+    counted = pa.Table.from_struct_array(pc.value_counts(cells.drop_null().cast(pa.string())))
+    commonest = counted.sort_by([("counts", "descending"), ("values", "ascending")])["values"][:MAX_CATEGORIES]
+    return Feature(column=column, categories=commonest.to_pylist())
+
+
+def as_numbers(cells: pa.ChunkedArray, categories: pa.Array | None = None) -> Floats:
+    """Numbers as they are, times as seconds, and categories as codes. A gap or an unseen category is NaN."""
+    if categories is not None:
+        cells = pc.index_in(cells.cast(pa.string()), value_set=categories)
+    if pa.types.is_timestamp(cells.type):
+        return np.asarray(cells.cast(pa.int64()).to_numpy() / 1e6)
+    return np.asarray(cells.to_numpy(), np.float64)
+
+
+class Encoder:
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.features = list(features)
+        self.columns = [feature.column for feature in features]
+        self._dates = [index for index, column in enumerate(self.columns) if column.type == "datetime"]
+        self._date_pairs = list(combinations(self._dates[:MOST_PAIRED_DATES], 2))
+        self.width = len(features) + DATE_PARTS * len(self._dates) + len(self._date_pairs)
+        self._categories = [None if f.categories is None else pa.array(f.categories, pa.string()) for f in features]
+        self._cell_plan = [
+            (
+                feature.column.name,
+                float if feature.column.type == "number" else None,  # the type that needs no parsing
+                feature.column,
+                None if feature.categories is None else {value: code for code, value in enumerate(feature.categories)},
+            )
+            for feature in features
+        ]
+
+    @property
+    def levels(self) -> Ints:
+        counts = [len(feature.categories or ()) for feature in self.features]
+        return np.pad(counts, (0, self.width - len(counts)))
+
+    def columns_of(self, feature: int) -> list[int]:
+        """The columns of the matrix that depend on a feature."""
+        sources = [*((date,) for date in self._dates for _ in range(DATE_PARTS)), *self._date_pairs]
+        return [feature, *(len(self.features) + index for index, used in enumerate(sources) if feature in used)]
+
+    def encode_table(self, table: pa.Table) -> tuple[Matrix, list[str]]:
+        """The matrix, and the names of the columns that held an unseen category."""
+        x, unseen = np.empty((table.num_rows, self.width), order="F"), []
+        for index, (column, categories) in enumerate(zip(self.columns, self._categories, strict=True)):
+            cells = table[column.name]
+            x[:, index] = as_numbers(cells, categories)
+            if categories is not None and np.isnan(x[:, index]).sum() > cells.null_count:
+                unseen.append(column.name)
+        return self.derive(x), unseen
+
+    def encode_rows(self, rows: Sequence[Mapping[str, object]]) -> tuple[Matrix, list[str]]:
+        """The same for a few JSON rows, without the fixed costs of Arrow. An absent column is a KeyError."""
+        x, unseen = np.empty((len(rows), self.width), order="F"), []
+        for index, row in enumerate(rows):
+            values: list[object] = []
+            for name, ready, column, codes in self._cell_plan:
+                value = row[name]
+                if type(value) is not ready:
+                    value = parse_cell(value, column)
+                    if codes is not None and isinstance(value, str):
+                        value = codes.get(value)
+                        if value is None and name not in unseen:
+                            unseen.append(name)
+                values.append(value)
+            x[index, : len(values)] = values  # None becomes NaN
+        return self.derive(x), unseen
+
+    def derive(self, x: Matrix) -> Matrix:
+        """Fill in each date's month, day, weekday and hour, and the days between pairs of dates."""
+        free = len(self.features)
+        for date in self._dates:
+            days, seconds = np.divmod(np.nan_to_num(x[:, date]), DAY)
+            day = days.astype(np.int64).astype("datetime64[D]")
+            month = day.astype("datetime64[M]")
+            parts = [month.astype(np.int64) % 12, (day - month).astype(np.int64), (days + 3) % 7, seconds / 3600]
+            x[:, free : free + DATE_PARTS] = np.where(np.isnan(x[:, date]), np.nan, parts).T
+            free += DATE_PARTS
+        for index, (earlier, later) in enumerate(self._date_pairs, start=free):
+            x[:, index] = (x[:, later] - x[:, earlier]) / DAY
+        return x

@@ -1,0 +1,92 @@
+"""A trained model: typed rows in, probabilities and labels out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from service.algorithms.arrays import Floats, Ints, Matrix
+from service.algorithms.kernels import in_threads
+from service.algorithms.predictors.base import ArrayStore, Predictor
+from service.errors import InvalidInput
+from service.model.card import ModelCard
+from service.model.encoding import Encoder
+from service.model.evidence import Evidence
+from service.model.report import Report
+from service.tables import Column, csv_warnings, parse_records
+
+FEW_ROWS = 100  # up to here, encoding cell by cell beats building a table
+CHUNK_CELLS = 500_000
+BYTES_PER_CATEGORY = 200
+
+
+class Prediction(NamedTuple):
+    values: Floats  # a column for each class, or one of predicted numbers
+    labels: list[str] | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    card: ModelCard
+    encoder: Encoder
+    predictor: Predictor
+    typical_row: Floats  # each feature's median or commonest code in training
+    report: Report | None = None
+    evidence: Evidence | None = None
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.encoder.columns
+
+    @cached_property
+    def nbytes(self) -> int:
+        arrays: ArrayStore = {}
+        for part in filter(None, (self.predictor, self.evidence)):
+            part.model_dump(context=arrays)
+        return sum(array.nbytes for array in arrays.values()) + BYTES_PER_CATEGORY * int(self.encoder.levels.sum())
+
+    def predict_rows(self, rows: Sequence[Mapping[str, object]]) -> Prediction:
+        if 0 < len(rows) <= FEW_ROWS:
+            try:
+                x, unseen = self.encoder.encode_rows(rows)
+            except (KeyError, TypeError, InvalidInput):
+                pass  # the table parser matches names more loosely, and can say which row is at fault
+            else:
+                return self._prediction(self.predictor.predict(x), unseen, [])
+        return self.predict_table(parse_records(rows, self.columns))
+
+    def predict_table(self, table: pa.Table, threads: int = 1) -> Prediction:
+        size = max(CHUNK_CELLS // self.encoder.width, 512)
+
+        def predict_chunk(start: int) -> tuple[Floats, list[str]]:
+            x, unseen = self.encoder.encode_table(table.slice(start, size))
+            return self.predictor.predict(x), unseen
+
+        starts = range(0, max(table.num_rows, 1), size)
+        values, unseen = zip(*in_threads(predict_chunk, starts, min(threads, len(starts))), strict=True)
+        names = list(dict.fromkeys(name for chunk in unseen for name in chunk))
+        return self._prediction(np.concatenate(values), names, csv_warnings(table))
+
+    def decide(self, chances: Matrix) -> Ints:
+        """The index of each row's label."""
+        if self.card.threshold is None:
+            return np.asarray((chances * self.card.label_weights).argmax(axis=1))
+        is_positive = chances[:, self.positive] >= self.card.threshold
+        return (is_positive if self.positive else ~is_positive).astype(np.int64)
+
+    @cached_property
+    def positive(self) -> int:
+        """The positive label's place among two classes."""
+        return int(self.card.classes is not None and self.card.classes[1] == self.card.positive_label)
+
+    def _prediction(self, values: Floats, unseen: list[str], warnings: list[str]) -> Prediction:
+        classes = self.card.classes
+        labels = None if classes is None else [classes[index] for index in self.decide(values).tolist()]
+        notes = [
+            f"Column '{name}' holds a category that training did not see; it was scored as a gap." for name in unseen
+        ]
+        return Prediction(values, labels, notes + warnings)

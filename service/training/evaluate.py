@@ -1,0 +1,61 @@
+"""Measure a stored model on another labelled table."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from service.errors import InvalidInput
+from service.model import Model, Report
+from service.model.rules import cost_columns
+from service.tables import read_batches
+from service.training.checks import check_evaluation, find_label
+from service.training.curves import binned_means, class_curves, threshold_table
+from service.training.metrics import Bootstrap, regression_metrics, score_metrics
+from service.training.request import EvaluationRequest
+from service.training.results import Evaluation
+from service.training.rethreshold import judge_labels, mistake_costs
+from service.training.sweep import Sweep
+from service.training.target import Source, Target, read_amounts, read_target, true_weights
+
+
+def evaluate(model: Model, source: Source, request: EvaluationRequest) -> Evaluation:
+    card = model.card
+    check_evaluation(request, card, source.profile)
+    target = _read_truth(model, source, request.target or card.target)
+    weights = true_weights(request, source, target, model.positive)
+    bootstrap, parts, warnings = Bootstrap(weights, None), [], dict.fromkeys(target.warnings)
+    for batch in read_batches(source.path, source.profile, model.columns):
+        prediction = model.predict_table(batch)
+        parts.append(prediction.values)
+        warnings |= dict.fromkeys(prediction.warnings)
+    outputs = np.concatenate(parts)[target.rows]
+    if card.classes is None:
+        report = Report(predicted_against_actual=binned_means(outputs[:, 0], target.y, weights, weights))
+        metrics = regression_metrics(outputs[:, 0], target.y, bootstrap)
+        return Evaluation(metrics=metrics, report=report, warnings=list(warnings))
+
+    labels, rule, positive = target.y.astype(np.int64), card.threshold_rule, model.positive
+    costs = mistake_costs(rule, labels == positive, read_amounts(cost_columns(rule), source, target))
+    metrics = score_metrics(outputs, outputs, labels, card.classes, positive, bootstrap)
+    metrics = judge_labels(metrics, model, rule, labels, model.decide(outputs), weights, costs)
+    report = Report(curves=class_curves(outputs, outputs, labels, weights, card.classes, positive))
+    if card.threshold is not None:
+        sweep = Sweep.of(outputs[:, positive], labels == positive, weights, costs)
+        report.thresholds = threshold_table(sweep, card.threshold)
+    if card.base_rate is not None and request.base_rate is None and request.weight_column is None:
+        warnings["The model was trained with a `base_rate`; if this table is sampled too, give it here as well."] = None
+    return Evaluation(metrics=metrics, report=report, warnings=list(warnings))
+
+
+def _read_truth(model: Model, source: Source, name: str) -> Target:
+    """With the labels numbered as the model numbers them."""
+    classes = model.card.classes
+    target = read_target(source, source.profile.find(name), classes is not None)
+    if len(np.unique(target.y)) < 2:
+        raise InvalidInput(f"Column '{name}' has fewer than two values, so there is nothing to measure against.")
+    if classes is None:
+        return target
+    places = [find_label(label, classes) for label in target.classes]
+    if None in places:
+        raise InvalidInput(f"Column '{name}' holds a class that the model does not know; use the model's `classes`.")
+    return replace(target, y=np.array(places, np.float64)[target.y.astype(np.int64)], classes=classes)

@@ -1,0 +1,77 @@
+"""What a client asks for."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from service.algorithms.catalogue import Ensemble
+from service.algorithms.methods.auto import Auto
+from service.algorithms.methods.base import Specification, Task
+from service.model.rules import FBeta, Fixed, ThresholdRule
+from service.model.schemes import ByGroup, ByTime, CrossValidation, NoValidation, Validation
+
+MAX_COMPARED = 20
+ColumnNames = Annotated[list[str], Field(max_length=20_000)]
+
+
+class Population(Specification):
+    """How the table's rows relate to the rows that the model will meet."""
+
+    base_rate: float | None = Field(None, ge=1e-9, le=1 - 1e-9)
+    """With two classes, the positive class's true share, if the table was sampled."""
+    weight_column: str | None = None
+    """A number column that says how many real rows each row stands for. It is not used as a feature."""
+
+
+class Setup(Population):
+    """All that defines a training job but its method."""
+
+    target: str = Field(examples=["fraud"])
+    """The column to predict."""
+    task: Task | None = None
+    """Needed only when the target is whole numbers with more than 20 values, or to overrule the guess."""
+    positive_label: str | None = Field(None, coerce_numbers_to_str=True)
+    """With two classes, the one to detect. The default is the rarer."""
+    exclude: ColumnNames = []
+    """Columns not to learn from."""
+    include: ColumnNames = []
+    """Columns to learn from although they look like identifiers, free text or leaks."""
+    copied_rows: Literal["detect", "group", "ignore"] = "detect"
+    """Whether identical rows stay on one side of every split. `detect` groups those too many to be chance."""
+    validation: Validation = CrossValidation()
+    """How rows are held out to calibrate and measure the model."""
+    threshold: ThresholdRule | None = None
+    """How a probability becomes a label. The default is `f_beta`, or `fixed` with validation `none`."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """The same table, specification and seed give the same model."""
+
+    @property
+    def is_validated(self) -> bool:
+        return not isinstance(self.validation, NoValidation)
+
+    @property
+    def split_column(self) -> str | None:
+        return self.validation.column if isinstance(self.validation, ByGroup | ByTime) else None
+
+    @property
+    def rule(self) -> ThresholdRule:
+        return self.threshold or (FBeta() if self.is_validated else Fixed())
+
+
+class TrainingRequest(Setup):
+    ensemble: Ensemble = Auto()
+    """The method and its parameters."""
+
+
+class ComparisonRequest(Setup):
+    ensembles: list[Ensemble] = Field(
+        min_length=1,
+        max_length=MAX_COMPARED,
+        examples=[[{"algorithm": "balanced_random_forest"}, {"algorithm": "lightgbm"}]],
+    )
+    """The methods to train on the same folds. A linear baseline is added."""
+
+
+class EvaluationRequest(Population):
+    target: str | None = None
+    """The column that holds the truth. The default is the model's own target."""

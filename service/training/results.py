@@ -1,0 +1,42 @@
+"""What comparisons and evaluations return."""
+
+from pydantic import Field
+
+from service.algorithms.catalogue import Ensemble
+from service.model import Metrics, Report
+from service.model.card import Described
+
+
+class LeaderboardEntry(Described):
+    """One method's result."""
+
+    model_id: str | None = None
+    """The model that it gave, trained on all rows."""
+    ensemble: Ensemble
+    """Its specification."""
+    is_baseline: bool
+    """Whether this is the linear model that every comparison includes."""
+    metrics: Metrics
+    """Its held-out figures, with their intervals."""
+    seconds: float = Field(examples=[0.8])
+    """The time that its fits took, added up."""
+
+
+class Leaderboard(Described):
+    """Methods that were trained on the same folds."""
+
+    ranked_by: str = Field(examples=["average_precision"])
+    """The metric that orders the entries."""
+    entries: list[LeaderboardEntry]
+    """The best first."""
+
+
+class Evaluation(Described):
+    """How a stored model does on another table."""
+
+    metrics: Metrics
+    """Its figures, at its own threshold."""
+    report: Report
+    """The curves and the table of thresholds."""
+    warnings: list[str] = []
+    """What to know before trusting the figures."""

@@ -1,0 +1,111 @@
+"""The unit of work, one method on one fold, and the seam at which such work is spread over cores or machines."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from joblib import Parallel, delayed
+
+from service.algorithms.arrays import Floats, take_rows
+from service.algorithms.fitting import Context, Fitted
+from service.algorithms.methods.base import Method
+from service.algorithms.validation import fit_scorer
+from service.algorithms.wide_categories import fit_with_wide_categories
+from service.errors import Unavailable
+from service.training.importance import probe
+from service.training.problem import Problem
+
+Reporter = Callable[[float, str], None]
+FITTING_SHARE = (0.05, 0.95)  # of a job's progress
+
+
+class Fit(NamedTuple):
+    candidate: int
+    method: Method
+    fold: int | None  # None trains on all the rows
+    optional: bool = False  # whether the job can do without it
+    deadline: float | None = None  # in seconds since the epoch
+
+
+class FitResult(NamedTuple):
+    fit: Fit
+    seconds: float
+    fitted: Fitted | None = None  # from all the rows
+    scores: Floats | None = None  # of a fold's held-out rows
+    probes: Floats | None = None
+    skipped: str | None = None
+
+
+class Runner(Protocol):
+    threads: int  # for the work that the job does itself
+
+    def report(self, progress: float, stage: str) -> None: ...
+
+    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterator[FitResult]:
+        """Start the fits in order, report their progress, and yield their results in any order."""
+
+
+class _OutOfTime(Exception):
+    """The time budget ran out."""
+
+
+def run_fit(problem: Problem, fit: Fit, threads: int, progress: Callable[[float], None] = lambda _: None) -> FitResult:
+    def watch(share: float) -> None:
+        if fit.deadline is not None and time.time() > fit.deadline:
+            raise _OutOfTime("The time budget ran out.")
+        progress(share)
+
+    started, samples = time.perf_counter(), problem.samples
+    context, train = Context(problem.request.seed, threads, watch), partial(fit_with_wide_categories, fit.method.fit)
+    try:
+        watch(0.0)
+        if fit.fold is None:
+            fitted = train(samples, context)
+            return FitResult(fit, time.perf_counter() - started, fitted)
+        fold = problem.folds[fit.fold]
+        score = fit_scorer(train, samples, fold.train, context)
+        scores, probes = score(take_rows(samples.x, fold.test)), probe(problem, fit.fold, score)
+        return FitResult(fit, time.perf_counter() - started, scores=scores, probes=probes)
+    except (_OutOfTime, Unavailable) as error:
+        if not fit.optional:
+            raise
+        return FitResult(fit, time.perf_counter() - started, skipped=str(error))
+
+
+class FitProgress:
+    """Adds up how far each fit has come."""
+
+    def __init__(self, fits: Sequence[Fit], report: Reporter) -> None:
+        self._fits, self._report, self._shares = fits, report, [0.0] * len(fits)
+
+    def update(self, index: int, share: float) -> None:
+        if share < 1 and share < self._shares[index] + 0.02:
+            return
+        self._shares[index] = share
+        fit, (low, high) = self._fits[index], FITTING_SHARE
+        rows = "all rows" if fit.fold is None else f"fold {fit.fold + 1}"
+        self._report(
+            low + (high - low) * sum(self._shares) / len(self._fits), f"training {fit.method.algorithm} on {rows}"
+        )
+
+
+class LocalRunner:
+    """Fits side by side in threads, which share the matrix. Spare threads go to each fit's members."""
+
+    def __init__(self, threads: int, report: Reporter = lambda progress, stage: None) -> None:
+        self.threads, self._report = threads, report
+
+    def report(self, progress: float, stage: str) -> None:
+        self._report(progress, stage)
+
+    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterator[FitResult]:
+        progress, at_once = FitProgress(fits, self.report), min(self.threads, len(fits))
+
+        def run_one(index: int) -> FitResult:
+            result = run_fit(problem, fits[index], self.threads // at_once, partial(progress.update, index))
+            progress.update(index, 1.0)
+            return result
+
+        with Parallel(at_once, backend="threading", return_as="generator_unordered", batch_size=1) as parallel:
+            yield from parallel(delayed(run_one)(index) for index in range(len(fits)))

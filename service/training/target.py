@@ -1,0 +1,62 @@
+"""Read what a job is to predict, and how much each row counts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from service.algorithms.arrays import Floats, Ints
+from service.model.encoding import as_numbers
+from service.tables import ColumnProfile, Profile, read_labels, read_table
+from service.training.request import Population
+
+
+class Source(NamedTuple):
+    """A stored dataset."""
+
+    path: Path
+    profile: Profile
+
+    def numbers(self, name: str) -> Floats:
+        name = self.profile.find(name).name
+        return as_numbers(read_table(self.path, [name])[name])
+
+
+@dataclass(frozen=True)
+class Target:
+    rows: Ints  # those that have a label
+    y: Floats
+    classes: list[str]  # empty for regression
+    warnings: list[str]
+
+
+def read_target(source: Source, column: ColumnProfile, has_classes: bool) -> Target:
+    if has_classes:
+        labels = read_labels(source.path, column)
+        y, classes, warnings = np.where(labels.codes < 0, np.nan, labels.codes), labels.classes, list(labels.warnings)
+    else:
+        y, classes, warnings = source.numbers(column.name), [], []
+    rows = np.flatnonzero(~np.isnan(y))
+    if len(rows) < len(y):
+        warnings.append(f"{len(y) - len(rows):,} rows have no value in '{column.name}' and were left out.")
+    return Target(rows, y[rows], classes, warnings)
+
+
+def true_weights(population: Population, source: Source, target: Target, positive: int) -> Floats:
+    """How many real rows each row stands for. Under a base rate the positive rows keep their count."""
+    column = population.weight_column
+    weights = np.ones(len(target.y)) if column is None else source.numbers(column)[target.rows]
+    if population.base_rate is not None:
+        is_positive, odds = target.y == positive, population.base_rate / (1 - population.base_rate)
+        weights[~is_positive] *= weights[is_positive].sum() / odds / weights[~is_positive].sum()
+    return weights
+
+
+def read_amounts(names: list[str], source: Source, target: Target) -> dict[str, Floats]:
+    """The columns that a cost rule names. A gap costs the column's median, and a refund costs its size."""
+    amounts = {name: np.abs(source.numbers(name)[target.rows]) for name in names}
+    return {
+        name: np.nan_to_num(values, nan=0.0 if np.isnan(values).all() else np.nanmedian(values))
+        for name, values in amounts.items()
+    }

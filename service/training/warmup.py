@@ -1,0 +1,41 @@
+"""Load every kernel and library once, so that forked children start with them ready.
+
+This runs in the forkserver, so it must start no thread and run no OpenMP code.
+"""
+
+import contextlib
+from importlib import import_module
+from typing import get_args
+
+import numpy as np
+
+from service.algorithms.fitting import Context
+from service.algorithms.libraries.boosters import Library, load_library
+from service.algorithms.methods.bagging import SmoteBagging
+from service.algorithms.methods.boosting import AdaBoost, RusBoost
+from service.algorithms.methods.nested import SelfPaced
+from service.algorithms.samples import Samples
+from service.errors import Unavailable
+from service.model import warm_up_prediction
+from service.training.copies import row_patterns
+from service.training.leaks import find_leaks
+from service.training.metrics import Bootstrap
+
+MODULES = ("algorithms.libraries.learners", "algorithms.libraries.resamplers", "training.compare", "training.evaluate")
+
+
+def warm_up() -> None:
+    for module in MODULES:
+        import_module(f"service.{module}")
+    for library in get_args(Library):
+        with contextlib.suppress(Unavailable):  # the job that asks for it will say what to install
+            load_library(library)
+
+    warm_up_prediction()
+    x = np.asfortranarray(np.random.default_rng(0).normal(size=(60, 2)))
+    samples = Samples(x, np.zeros(2, np.int64), (np.arange(60) < 20) * 1.0, 2)
+    for method in (SmoteBagging, AdaBoost, RusBoost, SelfPaced):
+        method(n_estimators=2).fit(samples, Context())
+    row_patterns(x)
+    find_leaks(samples, 2, threads=1)
+    Bootstrap(np.ones(60), None).areas(x[:, 0], samples.y == 1)
