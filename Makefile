@@ -4,10 +4,10 @@ BIN := $(VENV)/bin
 
 .PHONY: run test lint
 
-run: $(VENV)/installed  ## Serve on http://127.0.0.1:8000
+run: $(VENV)/installed $(VENV)/kernels
 	$(BIN)/rarefy serve
 
-test: $(VENV)/installed-dev
+test: $(VENV)/installed-dev $(VENV)/kernels
 	$(BIN)/pytest
 
 lint: $(VENV)/installed-dev
@@ -15,6 +15,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# numba's cache misses a change to a kernel that is called from another file.
+$(VENV)/kernels: $(shell grep -rl --include='*.py' '@kernel' service) | $(BIN)/pip
+	find service -name '*.nb[ic]' -delete
+	touch $@
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Rarefy needs Python 3.11 or later: set PYTHON.")'

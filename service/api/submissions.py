@@ -13,10 +13,11 @@ from service.api.problems import problems
 from service.api.runtime import Parts, Runtime
 from service.errors import DiskFull, NotFound, QueueFull, TooLarge, UnsupportedType
 from service.jobs.queue import Submission
+from service.model import ModelCard
 from service.store.records import get
 from service.store.schema import DatasetRow, JobKind, ModelRow
 from service.tables import Profile
-from service.training.checks import check_request
+from service.training.checks import check_evaluation, check_request
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
 
 router = APIRouter(
@@ -99,9 +100,7 @@ def evaluate(
     """Score a stored model on another labelled table. The job's `result` holds the metrics."""
 
     def check(profile: Profile) -> None:
-        card = get(parts.store.database, ModelRow, model_id).card
-        for name in filter(None, (body.target or card["target"], body.weight_column)):
-            profile.find(name)
+        check_evaluation(body, ModelCard.model_validate(get(parts.store.database, ModelRow, model_id).card), profile)
 
     return submit(parts, "evaluate", body, key, check, model_id)
 

@@ -9,7 +9,7 @@ from service.tables import ReadOptions, TableLimits, ingest
 
 def read_upload(context: Context, source: Path, name: str, options: ReadOptions, limits: TableLimits) -> SavedTable:
     with context.scratch.folder() as folder:
-        path = folder / "table.parquet"
+        path = folder / "table.arrow"
         profile = ingest(source, name, path, options, limits)
         size_bytes = path.stat().st_size
         return SavedTable(context.blobs.put("dataset", path), size_bytes, profile.model_dump(mode="json"))

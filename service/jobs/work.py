@@ -7,9 +7,9 @@ from service.store.models import SavedModel, save_file
 from service.tables import Profile
 from service.training.compare import compare as compare_ensembles
 from service.training.evaluate import evaluate as evaluate_model
-from service.training.problem import Source
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
 from service.training.runner import LocalRunner, Runner
+from service.training.target import Source
 from service.training.train import train as train_model
 
 
@@ -22,10 +22,10 @@ def compare(context: Context, order: Order) -> Outcome:
     request = ComparisonRequest.model_validate(order.request)
     leaderboard, models = compare_ensembles(_source(context, order), request, _runner(context))
     saved = [_save(context, model) for model in models]
-    result = leaderboard.model_dump(mode="json")
-    for entry, model in zip(result["entries"], saved, strict=True):
-        entry["model_id"] = model.id
-    return Outcome(saved, result, list(dict.fromkeys(warning for model in models for warning in model.card.warnings)))
+    for entry, model in zip(leaderboard.entries, saved, strict=True):
+        entry.model_id = model.id
+    warnings = dict.fromkeys(warning for model in models for warning in model.card.warnings)
+    return Outcome(saved, leaderboard.model_dump(mode="json"), list(warnings))
 
 
 def evaluate(context: Context, order: Order) -> Outcome:
