@@ -1,10 +1,12 @@
 """From bytes to a typed table and its profile, with one cell parser for training and prediction."""
 
-from service.tables.bodies import csv_warnings, parse_csv, parse_records
 from service.tables.cells import parse_cell
+from service.tables.csv_rows import csv_warnings, parse_csv
+from service.tables.json_rows import parse_records
 from service.tables.reader import ingest
 from service.tables.schema import MAX_CLASSES, Column, ColumnProfile, ColumnType, Profile, ReadOptions, TableLimits
 from service.tables.stored import Labels, read_batches, read_labels, read_table
+from service.tables.warmup import warm_up_tables
 
 __all__ = [
     "MAX_CLASSES",
@@ -23,4 +25,5 @@ __all__ = [
     "read_batches",
     "read_labels",
     "read_table",
+    "warm_up_tables",
 ]

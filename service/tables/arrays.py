@@ -3,6 +3,7 @@
 Arrow converts the cells whose spelling leaves no doubt. Each distinct text among the rest goes through `read_cell`.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from service.tables.cells import GAPS, misfit_error, read_cell
+from service.tables.cells import GAPS, gap_numbers, misfit_error, read_cell
 from service.tables.schema import Column
 
 ARROW_TYPES = {"number": pa.float64(), "datetime": pa.timestamp("us"), "category": pa.string(), "text": pa.string()}
@@ -20,13 +21,15 @@ _FEW_CELLS = 32  # below this, calling Arrow costs more than it saves
 _PLAIN_NUMBER = r"^-?[0-9]{1,40}(\.[0-9]{1,40})?([eE][-+]?[0-9]{1,2})?$"
 _PLAIN_TIME = r"^[1-8][0-9]{3}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?Z?)?$"
 _PLAIN_TEXT = r"^[!-~]([ -~]*[!-~])?$"
+_SCATTERED = np.arange(1024) * 0.6180339887498949 % 1  # even, and in step with no pattern of rows
 _NO_ROWS = np.empty(0, np.intp)
 
 
 class Converted(NamedTuple):
+    cells: pa.Array
     values: pa.Array
-    misfits: NDArray[np.intp]  # rows that do not fit the column, and are null in `values`
-    unusual: list[str]  # the texts that fit, but that Arrow could not read alone
+    misfits: NDArray[np.intp] = _NO_ROWS  # rows that do not fit the column, and are null in `values`
+    unusual: Sequence[str] = ()  # the texts that fit, but that Arrow could not read alone
 
 
 def convert(cells: pa.Array, column: Column) -> Converted:
@@ -34,28 +37,24 @@ def convert(cells: pa.Array, column: Column) -> Converted:
     kind = ARROW_TYPES[column.type]
     if not pa.types.is_string(cells.type):
         if cells.type == kind and (column.type != "number" or all_finite(cells)):
-            return Converted(cells, _NO_ROWS, [])
+            return Converted(cells, drop_gap_numbers(cells, column))
         cells = cells.cast(pa.string())
         column = column.model_copy(update={"decimal": ".", "grouped": False})
     if len(cells) <= _FEW_CELLS:
         return _read_each(cells, column)
-    if column.type == "number":
-        if (numbers := _cast_numbers(cells, column)) is not None:
-            return Converted(numbers, _NO_ROWS, [])
-        cells = _keep(cells, pc.invert(_is_in(cells, GAPS)))
-        if (numbers := _cast_numbers(pc.ascii_trim_whitespace(cells), column)) is not None:
-            return Converted(numbers, _NO_ROWS, [])
+    if column.type == "number" and (numbers := _cast_numbers(cells, column)) is not None:
+        return Converted(cells, drop_gap_numbers(numbers, column))
     distinct = cells.dictionary_encode()
     known = _convert_distinct(distinct.dictionary, column)
     misfits = _NO_ROWS
     if len(known.misfits):
         misfits = np.flatnonzero(np.isin(distinct.indices.fill_null(-1).to_numpy(), known.misfits))
-    return Converted(known.values.take(distinct.indices), misfits, known.unusual)
+    return Converted(cells, known.values.take(distinct.indices), misfits, known.unusual)
 
 
 def convert_strictly(cells: pa.Array, column: Column, first_row: int = 0) -> pa.Array:
     """As `convert`, but a cell that does not fit is an error."""
-    values, misfits, _ = convert(cells, column)
+    _, values, misfits, _ = convert(cells, column)
     for row in misfits[:1]:
         try:
             read_cell(cells[row].cast(pa.string()).as_py(), column)
@@ -71,11 +70,11 @@ def all_finite(numbers: pa.Array | pa.ChunkedArray) -> bool:
 def _convert_distinct(texts: pa.Array, column: Column) -> Converted:
     if len(texts) <= _FEW_CELLS or (plain := _convert_plain(texts, column)) is None:
         return _read_each(texts, column)
-    plain = _keep(plain, pc.invert(_is_in(texts, GAPS.union(column.gap_words))))
+    plain = _keep(drop_gap_numbers(plain, column), pc.invert(_is_in(texts, GAPS.union(column.gap_words))))
     rest = plain.is_null()
     read = _read_each(texts.filter(rest), column)
     misfits = np.flatnonzero(rest.to_numpy(zero_copy_only=False))[read.misfits]
-    return Converted(pc.replace_with_mask(plain, rest, read.values), misfits, read.unusual)
+    return Converted(texts, pc.replace_with_mask(plain, rest, read.values), misfits, read.unusual)
 
 
 def _convert_plain(texts: pa.Array, column: Column) -> pa.Array | None:
@@ -95,8 +94,6 @@ def _convert_plain(texts: pa.Array, column: Column) -> pa.Array | None:
 
 def _cast_numbers(cells: pa.Array, column: Column) -> pa.Array | None:
     """The numbers, if every cell is a plain one."""
-    if has_numeric_gaps(column):
-        return None
     if column.decimal == ",":
         if column.grouped and pc.any(pc.match_substring(cells, ".")).as_py():
             return None
@@ -108,9 +105,10 @@ def _cast_numbers(cells: pa.Array, column: Column) -> pa.Array | None:
     return None
 
 
-def has_numeric_gaps(column: Column) -> bool:
-    """Whether a word such as -999 means a gap, which a cast would take for a number."""
-    return any(set(word) <= set("0123456789+-.,eE") for word in column.gap_words)
+def drop_gap_numbers(numbers: pa.Array, column: Column) -> pa.Array:
+    if column.type != "number" or not (gaps := gap_numbers(column.gap_words)):
+        return numbers
+    return _keep(numbers, pc.invert(pc.is_in(pc.add(numbers, 0.0), pa.array(list(gaps)))))  # -0.0 + 0.0 is 0.0
 
 
 def _read_each(texts: pa.Array, column: Column) -> Converted:
@@ -124,7 +122,7 @@ def _read_each(texts: pa.Array, column: Column) -> Converted:
         if value is not None:
             unusual.append(text)
         values.append(value)
-    return Converted(pa.array(values, ARROW_TYPES[column.type]), np.array(misfits, np.intp), unusual)
+    return Converted(texts, pa.array(values, ARROW_TYPES[column.type]), np.array(misfits, np.intp), unusual)
 
 
 def _keep(cells: pa.Array, mask: pa.Array) -> pa.Array:
@@ -142,6 +140,6 @@ def _is_in(texts: pa.Array, words: frozenset[str]) -> pa.Array:
 def spread(cells: pa.Array, size: int) -> list[str]:
     """Up to `size` texts from all over an array, the same ones every time."""
     if len(cells) > size:
-        cells = cells.take(np.random.default_rng(0).choice(len(cells), size, replace=False))
+        cells = cells.take((_SCATTERED[:size] * len(cells)).astype(np.int64))
     texts: list[str] = cells.drop_null().cast(pa.string()).to_pylist()
     return texts

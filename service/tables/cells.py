@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import unicodedata
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from functools import lru_cache
 
 from service.errors import InvalidInput
 from service.tables.dates import read_date
-from service.tables.numerals import find_numeral, read_number
+from service.tables.numerals import TYPOGRAPHY, find_numeral, read_number
 from service.tables.schema import Column
 
 # What programs write for a missing value: a gap in any column.
@@ -22,6 +23,7 @@ GAPS = frozenset(
 SOFT_GAPS = frozenset(
     {"na", "n/a", "n.a.", "nan", "nat", "null", "none", "nil", "missing", ".", "..", "-", "--", "\N{EN DASH}", "—"}
 )
+_LARGEST = sys.float_info.max
 _TRUTHS = {"true": ("1", "yes", "y", "t"), "false": ("0", "no", "n", "f")}
 
 
@@ -34,8 +36,8 @@ def clean(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The same for two spellings that differ only in letter case, letter width or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """The same for two spellings that differ only in letter case, letter width, spacing or curly quotes."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().translate(TYPOGRAPHY).split())
 
 
 def is_gap(text: str) -> bool:
@@ -65,7 +67,17 @@ def read_cell(text: str, column: Column) -> float | int | str | None:
         return read_date(text, column)
     if text.lower() in _TRUTHS and {_key(spelling) for spelling in column.spellings} == {0, 1}:
         return float(text.lower() == "true")
-    return read_number(text, column)
+    return _unless_gap(read_number(text, column), column)
+
+
+@lru_cache(maxsize=4096)
+def gap_numbers(gap_words: tuple[str, ...]) -> frozenset[float]:
+    """The numbers, such as -999, that stand for a gap."""
+    return frozenset(float(word) for word in gap_words if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word))
+
+
+def _unless_gap(number: float, column: Column) -> float | None:
+    return None if column.gap_words and number in gap_numbers(column.gap_words) else number
 
 
 def _key(text: str) -> str | Decimal:
@@ -99,8 +111,8 @@ def parse_value(value: object, column: Column) -> float | int | str | None:
     if isinstance(value, list | dict):
         raise ValueError("is a list or an object; send a single value")
     if type(value) in (int, float) and isinstance(value, int | float):
-        if column.type == "number" and abs(value) <= sys.float_info.max:
-            return float(value)
+        if column.type == "number" and abs(value) <= _LARGEST:
+            return _unless_gap(float(value), column)
         if isinstance(value, float) and math.isfinite(value) and value.is_integer():
             value = value if str(value) in column.spellings else int(value)
     return read_cell(cell_text(value), column)
@@ -109,8 +121,8 @@ def parse_value(value: object, column: Column) -> float | int | str | None:
 def parse_cell(value: object, column: Column) -> float | str | None:
     """One JSON cell under a model's schema. A time is given in seconds since 1970."""
     if column.type == "number":
-        if type(value) is float and math.isfinite(value):
-            return value
+        if (type(value) is float or type(value) is int) and abs(value) <= _LARGEST and not column.gap_words:
+            return float(value)
     elif column.type == "category" and type(value) is str and value in column.spellings:
         return value
     try:

@@ -58,9 +58,19 @@ class Evidence:
     def orders(self) -> list[DateOrder]:
         """The orders of day, month and year that fit the most dates."""
         votes = Counter(order for readings in self.dates.values() for order in readings if order)
-        usual: list[DateOrder] = ["mdy", "dmy"]
-        best = [order for order in usual if votes and votes[order] == max(votes.values())]
-        return best or (["ymd"] if votes else [])
+        known: list[DateOrder] = ["ymd", "mdy", "dmy"]
+        best = [order for order in known if votes and votes[order] == max(votes.values())]
+        # 24-01-15 is read with its year first only if that brings the dates closer together.
+        if len(best) > 1 and best[0] == "ymd" and self._span("ymd") >= min(map(self._span, best[1:])):
+            return best[1:]
+        return best
+
+    def _span(self, order: DateOrder) -> int:
+        times = [readings[order] for readings in self.dates.values() if order in readings]
+        return max(times) - min(times)
+
+    def fits(self, order: DateOrder | None) -> bool:
+        return all("" in readings or order in readings for readings in self.dates.values())
 
     @cached_property
     def padded_share(self) -> float:
@@ -119,12 +129,15 @@ class Habits:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     delimiter: str | None = None
+    continental: bool = False  # whether there is any sign of decimal commas
 
     @classmethod
     def of(cls, columns: Sequence[tuple[ColumnType, Evidence]], delimiter: str | None) -> "Habits":
         marks = {mark for kind, evidence in columns if kind == "number" for mark in evidence.marks}
         orders = {e.orders[0] for kind, e in columns if kind == "datetime" and len(e.orders) == 1}
-        return cls(_only(marks) if delimiter else None, orders.pop() if len(orders) == 1 else None, delimiter)
+        return cls(
+            _only(marks), orders.pop() if len(orders) == 1 else None, delimiter, delimiter == ";" or "," in marks
+        )
 
 
 def _only(marks: set[str]) -> DecimalMark | None:
@@ -153,7 +166,7 @@ def _guess_numbers(column: Column, evidence: Evidence, habits: Habits, given: De
     other = "." if decimal == "," else ","
     grouped = not mixed and any(other in n.digits and decimal in n.readings for n in evidence.numerals.values())
     guess = Guess(column.model_copy(update={"decimal": decimal, "grouped": grouped, "unit": evidence.unit}))
-    unsettled = not habits.decimal and ("," in doubtful or habits.delimiter == ";")
+    unsettled = not habits.decimal and ("," in doubtful or habits.continental)
     if doubtful and not (given or own) and (mixed or unsettled or (grouped and other == ".")):
         mark = max(doubtful)
         role = "thousands" if grouped and mark == other else "decimals"
@@ -172,18 +185,17 @@ def _guess_dates(column: Column, evidence: Evidence, habits: Habits, given: Date
     orders = evidence.orders
     if not orders:
         return Guess(column)
-    european = habits.delimiter == ";" or habits.decimal == ","
     dotted = all("." in text[:3] for text, readings in evidence.dates.items() if "" not in readings)
     proven = orders[0] if len(orders) == 1 else habits.date_order if habits.date_order in orders else None
-    order = given or proven or ("dmy" if european or dotted else "mdy")
+    order = given or proven or ("ymd" if "ymd" in orders else "dmy" if habits.continental or dotted else "mdy")
     guess = Guess(column.model_copy(update={"date_order": order}))
-    if not given and any({order, ""}.isdisjoint(readings) for readings in evidence.dates.values()):
+    if not given and not evidence.fits(order):
         raise InvalidInput(
             f"Column '{column.name}' mixes dates with the day first and the month first; "
             "write them one way, or set `date_order`."
         )
-    if not (given or proven or dotted):
-        first = "day" if order == "dmy" else "month"
+    if not (given or proven or (dotted and order == "dmy")):
+        first = {"dmy": "day", "mdy": "month", "ymd": "year"}[order]
         guess.doubt = f"Dates in column '{column.name}' were read with the {first} first; set `date_order` if not."
     return guess
 
@@ -191,8 +203,8 @@ def _guess_dates(column: Column, evidence: Evidence, habits: Habits, given: Date
 def adapt(column: Column, evidence: Evidence, habits: Habits) -> Column:
     """A model's column, for a file that may spell numbers and dates in another way than the training data did."""
     if column.type == "datetime":
-        order = evidence.orders[0] if len(evidence.orders) == 1 else column.date_order or habits.date_order
-        return column.model_copy(update={"date_order": order})
+        proven = evidence.orders[0] if len(evidence.orders) == 1 else habits.date_order
+        return column if evidence.fits(column.date_order) else column.model_copy(update={"date_order": proven})
     if len(evidence.marks) == 2:
         return column.model_copy(update={"decimal": ",", "grouped": False})
     decimal = _only(evidence.marks) or habits.decimal

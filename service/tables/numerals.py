@@ -14,7 +14,7 @@ _IS_SIGN = re.compile(f"%|{_CURRENCY}").fullmatch
 _PLAIN = re.compile(r"-?((?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]{1,40}(\.[0-9]{1,40})?)")
 _NUMERAL = re.compile(
     rf"(?P<sign>[-+]?) ?(?:(?P<currency>{_CURRENCY}) ?)?(?P<inner>[-(]?) ?"
-    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?\.?)(?:[eE](?P<exponent>[-+]?[0-9]{1,4}))?"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?[.,]?)(?:[eE](?P<exponent>[-+]?[0-9]{1,4}))?"
     rf"(?P<close>[-)]?) ?(?P<unit>%|{_CURRENCY}|(?:°|[^\W\d_])[^\W\d_]{{0,7}}[23]?(?:/[^\W\d_]{{1,4}}[23]?)?)?"
 )
 # The whole part is bare, grouped in threes, or grouped the Indian way (12,34,567).
@@ -23,7 +23,7 @@ _DIGITS = {
     ".": re.compile(rf"(?P<whole>{_WHOLE % ','})(?:\.(?P<fraction>[0-9]*))?"),
     ",": re.compile(rf"(?P<whole>{_WHOLE % '.'})(?:,(?P<fraction>[0-9]*))?"),
 }
-_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+TYPOGRAPHY = str.maketrans("\u2212\u2013\u2014\u2018\u2019\u201c\u201d", "---''\"\"")  # minus, dashes, curly quotes
 
 
 class Numeral(NamedTuple):
@@ -53,7 +53,7 @@ def find_numeral(text: str) -> Numeral | None:
     if plain := _PLAIN.fullmatch(text):
         return Numeral({".": text} if plain[2] else {".": text, ",": text}, plain[1], "")
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        text = unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
     bracketed = text.startswith("(") and text.endswith(")")
     match = _NUMERAL.fullmatch(text[1:-1].strip() if bracketed else text)
     if not match or (match["currency"] and match["unit"]) or (match["inner"] == "(") != (match["close"] == ")"):
@@ -92,3 +92,8 @@ def read_number(text: str, column: Column) -> float:
         mantissa, _, exponent = reading.partition("e")
         reading = f"{mantissa}e{int(exponent or 0) - 2}"  # dividing by 100 would round twice
     return float(reading)
+
+
+def write_number(number: float) -> str:
+    """`1` for 1.0, as a file that stores no spelling is taken to mean."""
+    return f"{number:.0f}" if number.is_integer() and abs(number) <= LARGEST_EXACT_INTEGER else str(number)

@@ -1,4 +1,4 @@
-"""From an uploaded file to a typed Parquet file and its profile.
+"""From an uploaded file to a typed Arrow file and its profile.
 
 Types are guessed from the first rows and checked against every cell as the file streams by. If a later cell
 overturns a guess, the file is read again, so where a cell lies in the file does not change how it is read.
@@ -53,11 +53,12 @@ class _Reader:
 
     def read(self, destination: Path) -> Profile:
         first, parts = _peek(iter(self.raw.parts()))
-        self.typed = {i for i, cells in enumerate(first.columns) if not pa.types.is_string(cells.type)}
+        arrays = [first.cells(i) for i in range(first.width)]
+        self.typed = {i for i, cells in enumerate(arrays) if not pa.types.is_string(cells.type)}
         for i in self.typed:
-            self.fixed.setdefault(i, "number" if pa.types.is_floating(first.columns[i].type) else "datetime")
-        columns = [guess.column for guess in self._guess([self._first_evidence(cells) for cells in first.columns])]
-        del first
+            self.fixed.setdefault(i, "number" if pa.types.is_floating(arrays[i].type) else "datetime")
+        columns = [guess.column for guess in self._guess([self._first_evidence(cells) for cells in arrays])]
+        del first, arrays
         for _ in range(_MAX_PASSES):
             result = scan(parts, columns, destination, self.limits)
             guesses = self._revise(result.tallies)
@@ -103,7 +104,7 @@ class _Reader:
         warnings = self.raw.warnings + describe_left_out(result.left_out, "line" if "delimiter" in reading else "row")
         if reading.get("encoding") == "cp1252" and not self.options.encoding:
             warnings.append("The file is not UTF-8 and was read as Western Windows text; set `encoding` if it is not.")
-        columns = []
+        columns: list[ColumnProfile] = []
         for i, (tally, guess, given) in enumerate(zip(result.tallies, guesses, self.raw.header, strict=True)):
             if not given.strip() and not tally.present:
                 continue
@@ -143,9 +144,10 @@ def _describe_strays(tally: Tally) -> str:
     if not tally.strays:
         return ""
     kind = "a number" if tally.column.type == "number" else "a date"
+    rows = places("row", tally.stray_rows, tally.strays)
     return (
-        f"Column '{tally.column.name}' has something that is not {kind} in {places('row', tally.stray_rows, tally.strays)}, "
-        "which was read as a gap; use `types` to make the column a category."
+        f"Column '{tally.column.name}' has something that is not {kind} in {rows}, which was read as a gap; "
+        "use `types` to make the column a category."
     )
 
 

@@ -5,14 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 
-from service.tables.arrays import Converted, convert
+from service.tables.arrays import Converted, convert, drop_gap_numbers
 from service.tables.formats.raw import Part, check_size
 from service.tables.schema import Column, TableLimits
-from service.tables.stored import open_writer
-from service.tables.tally import Tally
+from service.tables.stored import arrow_schema
+from service.tables.tally import Tally, has_many_values
+
+Result = TypeVar("Result")
 
 _MAX_THREADS = 6
 _PREVIEW_ROWS = 10
@@ -26,35 +29,44 @@ class Scan:
     left_out: list[dict[str, list[int]]] = field(default_factory=list)
 
 
-def scan(
-    parts: Iterable[Callable[[], Part]], columns: Sequence[Column], destination: Path, limits: TableLimits
-) -> Scan:
-    result = Scan([Tally(column) for column in columns])
+def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: Path, limits: TableLimits) -> Scan:
+    result, schema = Scan([Tally(column) for column in columns]), arrow_schema(columns)
 
-    def type_part(load: Callable[[], Part]) -> tuple[Part, list[Converted]]:
+    def type_part(number: int, load: Callable[[], Part]) -> tuple[Part, list[Converted]]:
         part = load()
-        return part, [convert(cells, column) for cells, column in zip(part.columns, columns, strict=True)]
+        # The first part is read from its texts, which show how the file spells its numbers.
+        return part, [_convert(part, i, column, as_text=number == 0) for i, column in enumerate(columns)]
 
     threads = min(pa.cpu_count(), _MAX_THREADS)
-    with open_writer(destination, columns) as writer, ThreadPoolExecutor(threads) as pool:
-        for part, converted in _in_order((pool.submit(type_part, load) for load in parts), ahead=threads):
+    with (
+        pa.OSFile(str(path), "wb") as file,
+        pa.ipc.new_file(file, schema) as writer,
+        ThreadPoolExecutor(threads) as pool,
+    ):
+        for part, converted in _in_order((pool.submit(type_part, *item) for item in enumerate(parts)), ahead=threads):
             result.rows += len(part)
             result.left_out.append(part.left_out)
             check_size(limits, rows=result.rows)
             if not len(part):
                 continue
-            for tally, cells, typed in zip(result.tallies, part.columns, converted, strict=True):
-                tally.add(cells, typed)
-            table = pa.Table.from_arrays([typed.values for typed in converted], schema=writer.schema)
+            for tally, typed in zip(result.tallies, converted, strict=True):
+                tally.add(typed)
+            table = pa.Table.from_arrays([typed.values for typed in converted], schema=schema)
             writer.write_table(table)
             result.preview = result.preview or table[:_PREVIEW_ROWS]
     return result
 
 
-def _in_order(
-    futures: Iterable[Future[tuple[Part, list[Converted]]]], ahead: int
-) -> Iterator[tuple[Part, list[Converted]]]:
-    running: deque[Future[tuple[Part, list[Converted]]]] = deque()
+def _convert(part: Part, index: int, column: Column, *, as_text: bool) -> Converted:
+    plain = part.plain_numbers(index) if column.type == "number" and not as_text else None
+    # Whether a label is spelled 1.0 or 1.00 is only in its text.
+    if plain and (not plain.marks or (plain.marks == column.decimal and has_many_values(plain.values))):
+        return Converted(plain.values, drop_gap_numbers(plain.values, column))
+    return convert(part.cells(index), column)
+
+
+def _in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    running: deque[Future[Result]] = deque()
     for future in futures:
         running.append(future)
         if len(running) > ahead:

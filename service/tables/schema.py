@@ -46,7 +46,7 @@ class ColumnProfile(Column):
     )
 
     missing: int = Field(description="How many cells are gaps.")
-    distinct: int = Field(description="How many different values there are: exact to 16,384, then within about 2%.")
+    distinct: int = Field(description="How many different values there are: exact to 8,192, then within about 2%.")
     values: dict[str, int] | None = Field(
         default=None, description=f"The count of each value, if there are at most {MAX_VALUES_SHOWN}."
     )

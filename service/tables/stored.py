@@ -1,4 +1,4 @@
-"""The typed Parquet file that a dataset is kept as."""
+"""The typed file that a dataset is kept as. It is in Arrow's own format, because every job starts by reading it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from service.errors import InvalidInput
-from service.tables.arrays import ARROW_TYPES, convert_strictly, has_numeric_gaps
-from service.tables.cells import read_cell
+from service.tables.arrays import ARROW_TYPES, convert_strictly
+from service.tables.cells import is_gap, read_cell
 from service.tables.names import locate
+from service.tables.numerals import write_number
 from service.tables.schema import MAX_CLASSES, Column, ColumnProfile, Profile
 
 _BATCH_CELLS = 2_000_000
@@ -30,21 +30,10 @@ def arrow_schema(columns: Sequence[Column]) -> pa.Schema:
     return pa.schema([(column.name, ARROW_TYPES[column.type]) for column in columns])
 
 
-def open_writer(path: Path, columns: Sequence[Column]) -> pq.ParquetWriter:
-    """Numbers are stored as they lie in memory, because every job starts by reading them."""
-    categories = [column.name for column in columns if column.type == "category"]
-    return pq.ParquetWriter(
-        path, arrow_schema(columns), compression="none", use_dictionary=categories, write_statistics=False
-    )
-
-
-def _open(path: Path) -> pq.ParquetFile:
-    return pq.ParquetFile(path, memory_map=True, pre_buffer=False)
-
-
 def read_table(path: Path, names: Sequence[str]) -> pa.Table:
-    with _open(path) as file:
-        return file.read(list(names), use_threads=False).select(list(names))
+    """The columns are mapped, not copied."""
+    with pa.memory_map(str(path)) as file:
+        return pa.ipc.open_file(file).read_all().select(list(names))
 
 
 def read_labels(path: Path, column: ColumnProfile) -> Labels:
@@ -73,45 +62,40 @@ def read_batches(path: Path, profile: Profile, columns: Sequence[Column]) -> Ite
     found = [profile.columns[i] for i in locate(columns, [column.name for column in profile.columns])]
     for stored, wanted in zip(found, columns, strict=True):
         _check_agreement(stored, wanted)
-    row, size = 0, max(_BATCH_CELLS // max(len(columns), 1), 1000)
-    with _open(path) as file:
-        for batch in file.iter_batches(size, columns=[stored.name for stored in found], use_threads=False):
-            arrays = [_retype(batch[s.name], s, wanted, row) for s, wanted in zip(found, columns, strict=True)]
-            yield pa.Table.from_arrays(arrays, schema=arrow_schema(columns))
-            row += len(batch)
+    table = read_table(path, [stored.name for stored in found])
+    size = max(_BATCH_CELLS // max(len(columns), 1), 1000)
+    for row in range(0, profile.rows, size):
+        batch = (cells[row : row + size].combine_chunks() for cells in table.columns)
+        arrays = [_retype(*column, row) for column in zip(batch, found, columns, strict=True)]
+        yield pa.Table.from_arrays(arrays, schema=arrow_schema(columns))
 
 
 def _check_agreement(stored: ColumnProfile, wanted: Column) -> None:
-    """Refuses a column if the upload made a choice that the model's schema would not have made."""
-    option = None
-    if ARROW_TYPES[wanted.type] == pa.string() != ARROW_TYPES[stored.type]:
-        option = "types" if set(stored.gap_words) - set(wanted.gap_words) else None
-    elif stored.ambiguous and wanted.date_order not in (None, stored.date_order):
-        option = "date_order"
-    elif (
-        stored.ambiguous
-        and wanted.decimal != stored.decimal
-        and (wanted.grouped or (stored.grouped and wanted.decimal == ","))
-    ):
-        option = "decimal"
-    elif stored.unit and wanted.unit and stored.unit != wanted.unit:
+    if stored.unit and wanted.unit and stored.unit != wanted.unit:
         raise InvalidInput(f"Column '{stored.name}' has another unit than in the training data; convert it first.")
-    elif stored.missing and "NA" in wanted.kept_words and "NA" not in stored.kept_words and not stored.distinct:
-        option = "kept_words"
-    if option:
-        raise InvalidInput(
-            f"Column '{stored.name}' was read in another way than in the training data; upload it again with `{option}`."
-        )
+    if option := _option_to_set(stored, wanted):
+        raise InvalidInput(f"Column '{stored.name}' was not read as in training; upload it again with `{option}`.")
+
+
+def _option_to_set(stored: ColumnProfile, wanted: Column) -> str | None:
+    """The option that undoes a choice of the upload's, if the model's schema would not have made that choice."""
+    if ARROW_TYPES[wanted.type] == pa.string() != ARROW_TYPES[stored.type]:
+        lost_words = set(stored.gap_words) - set(wanted.gap_words)
+        return "types" if lost_words or (stored.missing and any(map(is_gap, wanted.spellings))) else None
+    if not stored.ambiguous:
+        return None
+    if wanted.type == "datetime":
+        return "date_order" if wanted.date_order not in (None, stored.date_order) else None
+    written_with_marks = wanted.grouped or (stored.grouped and wanted.decimal == ",")
+    return "decimal" if wanted.decimal != stored.decimal and written_with_marks else None
 
 
 def _retype(cells: pa.Array, stored: ColumnProfile, wanted: Column, first_row: int) -> pa.Array:
     if ARROW_TYPES[wanted.type] == pa.string() != cells.type and stored.spellings:
         known = pa.array(_values(stored), cells.type)
         cells = pc.coalesce(pa.array(stored.spellings).take(pc.index_in(cells, known)), cells.cast(pa.string()))
-    elif stored.type == "number" and (
-        wanted.type != "number" or has_numeric_gaps(wanted) or (stored.unit == "%" and wanted.shares)
-    ):
+    elif stored.type == "number" and (wanted.type != "number" or (stored.unit == "%" and wanted.shares)):
         unit = stored.unit if wanted.type == "number" else ""
-        texts = [None if x is None else f"{int(x) if x.is_integer() else x}{unit}" for x in cells.to_pylist()]
+        texts = [None if x is None else write_number(x) + unit for x in cells.to_pylist()]
         cells, wanted = pa.array(texts, pa.string()), wanted.model_copy(update={"decimal": ".", "grouped": False})
     return convert_strictly(cells, wanted, first_row)

@@ -1,6 +1,7 @@
 """What is learned of a column as its cells stream by: its profile, and the evidence for its type."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -13,12 +14,12 @@ from service.tables.cells import clean, fold, read_cell
 from service.tables.dates import write_date
 from service.tables.distinct import DistinctCounter
 from service.tables.guess import Evidence
-from service.tables.numerals import LARGEST_EXACT_INTEGER
+from service.tables.numerals import LARGEST_EXACT_INTEGER, write_number
 from service.tables.schema import MAX_CLASSES, MAX_VALUES_SHOWN, Column, ColumnProfile
 from service.tables.wording import ROWS_NAMED
 
 SAMPLE_SIZE = 128
-_MAX_COUNTED = 400  # spellings; several may be one class
+_MAX_COUNTED = 300  # spellings; several may be one class
 _MAX_REMEMBERED = 1000
 _TOP = 10
 
@@ -26,7 +27,7 @@ _TOP = 10
 class Tally:
     def __init__(self, column: Column) -> None:
         self.column = column
-        self.rows = self.present = self.strays = 0
+        self.rows = self.present = self.strays = self._sampled = 0
         self.stray_rows: list[int] = []
         self.stray_words: Counter[str] = Counter()
         self._counts: Counter[str] | None = Counter()  # of every text, while there are few
@@ -38,8 +39,8 @@ class Tally:
         self._whole = column.type == "number"
         self._characters = 0
 
-    def add(self, cells: pa.Array, converted: Converted) -> None:
-        values, misfits, unusual = converted
+    def add(self, converted: Converted) -> None:
+        cells, values, misfits, unusual = converted
         if len(misfits):
             self.strays += len(misfits)
             self.stray_rows += (misfits[: ROWS_NAMED - len(self.stray_rows)] + self.rows + 1).tolist()
@@ -47,7 +48,7 @@ class Tally:
                 words = _count(cells.take(misfits), _MAX_REMEMBERED)
                 self.stray_words.update(words)
         if self._counts is not None:
-            many = len(cells[: 4 * _MAX_COUNTED].unique()) > _MAX_COUNTED
+            many = has_many_values(cells)
             self._counts.update({} if many else _count(cells, _MAX_COUNTED + 1))
             if many or len(self._counts) > _MAX_COUNTED:
                 self._counts = None
@@ -57,14 +58,22 @@ class Tally:
         if not len(values):
             return
         self.present += len(values)
-        # Each part has its share of the sample, at the cost of the earlier ones.
-        fresh = spread(cells, -(-SAMPLE_SIZE * len(values) // self.present))
-        self._sample = _thin(self._sample, SAMPLE_SIZE - len(fresh)) + fresh
         if self.column.type in ("category", "text"):
             self._add_texts(values)
         else:
             self._add_numbers(cells, values)
-            self._remember(unusual)
+        if pa.types.is_string(cells.type) or self.present >= 4 * self._sampled:
+            self._add_sample(cells, unusual)
+
+    def _add_sample(self, cells: pa.Array, unusual: Sequence[str]) -> None:
+        """The cells since the last call get their share of the sample, at the cost of the earlier ones."""
+        fresh = spread(cells, -(-SAMPLE_SIZE * (self.present - self._sampled) // self.present))
+        self._sampled = self.present
+        if pa.types.is_floating(cells.type):
+            fresh = [_without_mark(text) for text in fresh]
+        elif self.column.type in ("number", "datetime"):
+            self._remember([*fresh, *unusual])
+        self._sample = _thin(self._sample, SAMPLE_SIZE - len(fresh)) + fresh
 
     def _add_texts(self, values: pa.Array) -> None:
         counts = values.value_counts()
@@ -156,10 +165,27 @@ class Tally:
 _DIGITS_ALIKE = str.maketrans("0123456789", "1" * 10)
 
 
+def has_many_values(cells: pa.Array) -> bool:
+    """Whether the first cells alone have too many values for each to be counted."""
+    return len(cells[: 2 * _MAX_COUNTED].unique()) > _MAX_COUNTED
+
+
+def _without_mark(number: str) -> str:
+    """`15e-1` for `1.5`. A number whose text is gone must not be evidence of a decimal mark."""
+    mantissa, _, exponent = number.partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    return f"{whole}{fraction}e{int(exponent or 0) - len(fraction)}" if fraction else number
+
+
 def _count(cells: pa.Array, limit: int) -> dict[str, int]:
     counts = cells.drop_null().value_counts()[:limit]
-    return dict(zip(counts.field(0).cast(pa.string()).to_pylist(), counts.field(1).to_pylist(), strict=True))
+    texts = (
+        map(write_number, counts.field(0).to_pylist())
+        if pa.types.is_floating(cells.type)
+        else counts.field(0).cast(pa.string()).to_pylist()
+    )
+    return dict(zip(texts, counts.field(1).to_pylist(), strict=True))
 
 
 def _thin(texts: list[str], size: int) -> list[str]:
-    return texts if len(texts) <= size else [texts[i * len(texts) // size] for i in range(size)]
+    return texts if len(texts) <= size else [texts[i // size] for i in range(0, size * len(texts), len(texts))]

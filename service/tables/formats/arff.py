@@ -7,7 +7,7 @@ from functools import partial
 from service.errors import InvalidInput
 from service.tables.formats.delimited import Splitter
 from service.tables.formats.dialect import Dialect, sniff
-from service.tables.formats.raw import Part, RawTable, check_size, text_array
+from service.tables.formats.raw import Part, RawTable, check_size, text_part
 from service.tables.formats.text import Text
 from service.tables.schema import ColumnType, ReadOptions, TableLimits
 
@@ -81,4 +81,4 @@ def _sparse_part(lines: list[tuple[int, str]], zeros: list[str]) -> Part:
             raise InvalidInput(f"Line {number} is not a sparse ARFF row of these attributes; fix that row.")
         for index, value in cells:
             columns[int(index)][row] = _unquote(value)
-    return Part([text_array(cells) for cells in columns])
+    return text_part(columns)

@@ -1,26 +1,24 @@
 """CSV and other delimited text.
 
-Arrow splits each block. A block that it cannot take, say for a ragged row, is split row by row with `csv`.
+A kernel splits each block. One that it cannot take, say for a ragged row, is split row by row with `csv`.
 """
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from service.errors import InvalidInput
 from service.tables.formats.dialect import Dialect, sniff
+from service.tables.formats.grid import split_block
 from service.tables.formats.layout import HEAD_ROWS, Layout, Row, find_layout, no_rows
 from service.tables.formats.raw import Part, RawTable, check_size
 from service.tables.formats.text import BLOCK_BYTES, MAX_ROW_BYTES, Text, count_lines
 from service.tables.formats.tidy import NOTES, tidy
-from service.tables.numerals import find_numeral
 from service.tables.schema import ReadOptions, TableLimits
 
 _HEAD_BYTES = 2**16
@@ -76,7 +74,7 @@ class Splitter:
     def parts(self, text: Text, skipped_lines: int) -> Iterator[Callable[[], Part]]:
         for this, following in pairwise(chain(self._blocks(text, skipped_lines), [None])):
             if this:
-                yield partial(self._load, *this, last=following is None)
+                yield partial(self.load, *this, last=following is None)
 
     def _blocks(self, text: Text, skipped_lines: int) -> Iterator[tuple[int, bytes]]:
         """Blocks of whole rows, each with the number of its first line."""
@@ -98,84 +96,45 @@ class Splitter:
         if rest:
             raise InvalidInput(f"A quote opens on line {rest_line} and never closes; close it, or remove it.")
 
-    def _load(self, line: int, block: bytes, *, last: bool) -> Part:
-        if (columns := self._split_quickly(block)) is not None:
-            part = Part(columns)
-
-            def lines() -> list[int]:
-                return [line + above for above, row in self.dialect.rows(block.decode()) if row]
-        else:
-            part, numbers = self._split_each(line, block)
-            lines = numbers.copy
-        if self.keep_empty:
-            part.columns[-1] = part.columns[-1].fill_null("")
-        return tidy(part, self.header, lines, footer=last and not self.options.keep_footer)
-
-    def _split_quickly(self, block: bytes) -> list[pa.Array] | None:
-        dialect = self.dialect
-        between, quote = dialect.delimiter.encode(), dialect.quote.encode()
-        padded_quotes = (
-            quote in block and re.search(b"(?m)(?:^|%b) +%b" % (re.escape(between), quote), block)
-            if b" " in block and quote in block and b" " + quote in block
-            else False
+    def load(self, line: int, block: bytes, *, last: bool) -> Part:
+        """The rows of data in a block of whole rows."""
+        dialect, lines = self.dialect, list[int]()
+        simple = dialect.delimiter not in " +-" and not dialect.backslash and not dialect.comment
+        grid = split_block(block, len(self.header), dialect.delimiter, dialect.quote) if simple else None
+        return tidy(
+            self._split_each(line, block, lines) if grid is None else grid,
+            self.header,
+            lambda: lines if grid is None else [line + above for above in grid.lines_above()],
+            footer=last and not self.options.keep_footer,
+            keep_empty=self.keep_empty,
         )
-        if (
-            between == b" "
-            or dialect.backslash
-            or padded_quotes
-            or (dialect.comment and dialect.comment.encode() in block)
-        ):
-            return None
-        names = [str(i) for i in range(len(self.header))]
-        with suppress(pa.ArrowInvalid):
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(block),
-                pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=dialect.delimiter, quote_char=dialect.quote, newlines_in_values=True
-                ),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(names, pa.string()),
-                    null_values=["", " "],
-                    strings_can_be_null=True,
-                ),
-            )
-            return [cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks() for cells in table.columns]
-        return None
 
-    def _split_each(self, line: int, block: bytes) -> tuple[Part, list[int]]:
-        width, rows, numbers = len(self.header), [], []
-        part = Part([])
+    def _split_each(self, line: int, block: bytes, lines: list[int]) -> Part:
+        """Appends each row's line number to `lines`."""
+        width, texts = len(self.header), []
+        left_out: dict[str, list[int]] = {}
         for above, row in self.dialect.rows(block.decode()):
             if len(row) != width:
-                if not "".join(row).strip():
-                    continue
-                keep, message = self._judge_ragged(row, line + above)
+                keep, message = self._judge_ragged(row, line + above) if "".join(row).strip() else (False, "")
                 if message:
-                    part.left_out.setdefault(message, []).append(line + above)
+                    left_out.setdefault(message, []).append(line + above)
                 if not keep:
                     continue
                 row = (row + [""] * width)[:width]
-            rows.append(row)
-            numbers.append(line + above)
-        cells = pa.array(chain.from_iterable(rows), pa.string(), size=len(rows) * width)
+            texts += row
+            lines.append(line + above)
+        cells = pa.array(texts, pa.string())
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
-        table = pa.FixedSizeListArray.from_arrays(cells, width)
-        part.columns = [pc.list_element(table, column) for column in range(width)]
-        return part, numbers
+        return Part([cells[column::width] for column in range(width)], left_out)
 
     def _judge_ragged(self, row: Row, line: int) -> tuple[bool, str]:
         """Whether to keep a row of the wrong length, and the warning if it needs one."""
         width, first = len(self.header), row[0].strip()
-        if (
-            not "".join([*row[width:], *self.header[len(row) :]]).strip()
-            and (len(row) < width or any(self.header))
-            and (any(self.header) or len(row) > width)
-        ):
+        surplus = row[width:] or self.header[len(row) :]
+        if not "".join(surplus).strip() and (len(row) > width or any(self.header)):
             return True, ""  # only a delimiter too many or too few at the end
-        prose = len(row) == 1 and width > 2 and not find_numeral(first) and len(re.findall("[\t;,|]", first)) < 2
-        if prose or first.startswith(("#", "```")):
+        prose = width > 2 and re.search(r"[^\W\d]\S* |^[-=*_]{3}", first) and len(re.findall("[\t;,|]", first)) < 2
+        if first.startswith(("# ", "```")) or (len(row) == 1 and (prose or first.startswith("#"))):
             return False, NOTES
         if self.options.ragged_rows == "skip":
             return False, "Left out for too few or too many cells: {}."

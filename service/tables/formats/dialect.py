@@ -69,7 +69,8 @@ class Dialect:
         bare = f"[^ {quote}{between}\\n][^{between}\\n]*{greed}"
         padding = "" if self.delimiter == " " else " *"
         # Text may follow a closing quote on the same line. After several lines, it shows that a quote was left open.
-        cell = f"{padding}(?:{bare}|{quote}{on_one_line}{quote}(?:[^{quote}{between}\\n][^{between}\\n]*)?|{quote}{inside}{quote}{padding}|)"
+        trailed = f"{quote}{on_one_line}{quote}(?:[^{quote}{between}\\n][^{between}\\n]*)?"
+        cell = f"{padding}(?:{bare}|{trailed}|{quote}{inside}{quote}{padding}|)"
         comment = f" *{self.comment}[^\\n]*|" if self.comment else ""
         return f"(?:(?:{comment}{cell}(?:{between}{cell})*{greed})\\n)*{greed}"
 
@@ -82,20 +83,18 @@ def sniff(text: str, delimiter: str | None = None) -> Dialect:
     best = max(scores, key=lambda dialect: scores[dialect], default=Dialect())
     if not delimiter and scores.get(best, 0) == 0:
         best = Dialect()
-    between = re.escape(best.delimiter)
-    if '"' not in text and re.search(rf"(?m)^(?:.*{between} ?)?'[^'\n]*'(?:{between}|$)", text[: 2**12]):
-        return Dialect(best.delimiter, "'") if _closes(Dialect(best.delimiter, "'"), text) else best
-    if re.search(rf'[^\\]\\"(?:[^"{between}\n]|"(?:{between}|\n))', text) and not re.search(
-        rf'\\""[^{between}\n]', text
-    ):
-        return (
-            Dialect(best.delimiter, backslash=True) if _closes(Dialect(best.delimiter, backslash=True), text) else best
-        )
-    return best
+    unusual = _unusual_quoting(best.delimiter, text)
+    return unusual if unusual and unusual.whole_rows(text.encode()) == len(text.encode()) else best
 
 
-def _closes(dialect: Dialect, text: str) -> bool:
-    return dialect.whole_rows(text.encode()) == len(text.encode())
+def _unusual_quoting(delimiter: str, text: str) -> Dialect | None:
+    between = re.escape(delimiter)
+    if '"' not in text:
+        single_quoted = re.search(rf"(?m)(?:^|{between} ?)'[^'\n]*'(?:{between}|$)", text[: 2**12])
+        return Dialect(delimiter, "'") if single_quoted else None
+    escaped = re.search(rf'[^\\]\\"(?:[^"{between}\n]|"[{between}\n])', text)
+    doubled = re.search(rf'\\""[^{between}\n]', text)
+    return Dialect(delimiter, backslash=True) if escaped and not doubled else None
 
 
 def _score(dialect: Dialect, text: str) -> float:

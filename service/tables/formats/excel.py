@@ -12,7 +12,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, Shee
 from service.errors import InvalidInput, RarefyError
 from service.tables.cells import cell_text, clean
 from service.tables.formats.layout import HEAD_ROWS, filled, find_layout, no_rows
-from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size, text_array
+from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size, text_part
 from service.tables.formats.tidy import tidy
 from service.tables.numerals import LARGEST_EXACT_INTEGER
 from service.tables.schema import ReadOptions, TableLimits
@@ -26,7 +26,7 @@ def read_excel(path: Path, options: ReadOptions, limits: TableLimits) -> RawTabl
     layout = find_layout(_head(sheet, (options.skip_rows or 0) + HEAD_ROWS), options)
 
     def load(rows: list[list[Any]], first: int) -> Part:
-        part = Part([text_array([_plain(row[i]) for row in rows]) for i in range(len(layout.header))])
+        part = text_part([[_plain(row[i]) for row in rows] for i in range(len(layout.header))])
         last = first + len(rows) > sheet.total_height
         return tidy(
             part,

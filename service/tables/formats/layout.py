@@ -4,9 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import zip_longest
 
 from service.errors import InvalidInput
-from service.tables.cells import fold, is_gap
+from service.tables.cells import is_gap
 from service.tables.dates import date_readings
 from service.tables.numerals import find_numeral
 from service.tables.schema import ReadOptions
@@ -53,7 +55,7 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
         layout.warnings.append(
             "The first row looks like data, so the columns were numbered; set `header` if it is not."
         )
-    if options.header is None and named and 2 * body.words(rows[top]) < len(body.typed):
+    if options.header is None and named and body.numbers(rows[top]) >= max(body.words(rows[top]), 1):
         layout.warnings.append(
             "The first row was taken as the header although it has numbers; set `header` if it is data."
         )
@@ -74,7 +76,8 @@ def place_header(rows: list[Row], top: int) -> Layout:
         )
     elif not any(header[width:]):
         del header[width:]
-    if len(below) > 1 and below[0] is rows[top + 1] and _are_units(below[0], below[1:]):
+    under = [row for row in rows[top + 1 :] if any(row)]
+    if len(under) > 1 and under[0] is rows[top + 1] and _are_units(under[0], under[1:]):
         layout.start += 1
         layout.warnings.append("The row under the header holds units and was left out.")
     return layout
@@ -109,28 +112,29 @@ class _Body:
 
     def words(self, row: Row) -> int:
         """How many of the columns of numbers or dates have a word in this row."""
-        row = [""] * (len(row) == self.width - 1) + row
-        return sum(not is_gap(row[i]) and not _is_typed(row[i]) for i in self.typed if i < len(row))
+        placings = [row, ["", *row]] if len(row) == self.width - 1 else [row]  # R names all columns but the first
+        return max(sum(not is_gap(r[i]) and not _is_typed(r[i]) for i in self.typed if i < len(r)) for r in placings)
 
     def spans(self, row: Row) -> bool:
         """Whether a row reaches across the table, as a title does not."""
-        return 2 * (filled(row) + (not row[0])) > self.fullest and len(row) >= self.width - 1
+        return 2 * (filled(row) + (not row[0])) > self.fullest and len(row) >= self.fullest - 1
+
+    def numbers(self, row: Row) -> int:
+        """How many of those columns have a number or a date in this row."""
+        return sum(_is_typed(row[i]) for i in self.typed if i < len(row))
 
     def is_data(self, row: Row) -> bool:
-        return len(row) == self.width and 2 * sum(_is_typed(row[i]) for i in self.typed) > self.words(row) * 2
+        return len(row) == self.width and self.numbers(row) > self.words(row)
 
     def is_header(self, row: Row, below: list[Row]) -> bool:
         if not below or self.words(row):
             return bool(below) or not all(map(_is_typed, row))
         others = [other for other in below if other != row]
-        if self.typed and any(_is_typed(row[i]) for i in self.typed if i < len(row)):
+        if self.numbers(row):
             return _counts_up(row) and not any(map(_counts_up, others))
-        recurring = sum(
-            any(fold(cell) == fold(other[i]) for other in others if i < len(other))
-            for i, cell in enumerate(row)
-            if cell
-        )
-        return 2 * recurring <= filled(row) - (not self.typed and len(row) > 2)
+        columns = zip(row, zip_longest(*others, fillvalue=""), strict=False)
+        recurring = sum(bool(cell) and cell in column for cell, column in columns)
+        return 2 * recurring <= filled(row)
 
 
 def _counts_up(row: Row) -> bool:
@@ -147,36 +151,21 @@ def _find_top(rows: list[Row], indices: list[int], body: _Body) -> int:
     spanning = [i for i in indices if body.spans(rows[i])] or indices
     if not body.typed:
         return next((i for i in spanning if not rows[i][0].startswith(("# ", "```"))), spanning[0])
-    data = {i for i in indices if body.is_data(rows[i])}
-    solid = [i for i in spanning if i in data]
-    end = next((i for i in solid if i + 1 in data or i == indices[-1]), solid[0] if solid else len(rows))
+    is_data = cache(lambda i: i < len(rows) and body.is_data(rows[i]))
+    solid = next(filter(is_data, spanning), None)
+    end = next((i for i in spanning if is_data(i) and (is_data(i + 1) or i == indices[-1])), solid or len(rows))
     wordy = [i for i in indices if i < end and body.words(rows[i]) and (i in spanning or filled(rows[i]) > 1)]
     if not wordy:
-        return min(data, default=spanning[0])
+        return next(filter(is_data, indices), spanning[0])
 
-    def merit(i: int) -> tuple[object, ...]:
+    def merit(i: int) -> tuple[int, ...]:
+        """Between rows that are as good, the first: the second may hold units, or data with stray words."""
         row = rows[i]
-        fits = len(row) >= body.width - 1
+        wide, names = len(row) >= body.fullest - 1, len(set(row) - {""}) + (not row[0])
         touches_data = all(map(any, rows[i:end]))
-        return (
-            fits,
-            body.words(row),
-            len(set(row) - {""}) + (not row[0]),
-            not row[0].startswith(_COMMENT),
-            touches_data,
-            -i,
-        )
+        return wide, body.words(row), names, not row[0].startswith(_COMMENT), touches_data, -i
 
     best = max(wordy, key=merit)
-    # A narrow row of words above plain data is a title, unless the data has nothing else to be named by.
-    return (
-        best
-        if best in spanning or len(rows[best]) == body.width or not solid
-        else solid[0]
-        if _is_title(rows[best], body)
-        else best
-    )
-
-
-def _is_title(row: Row, body: _Body) -> bool:
-    return row[0].startswith(_COMMENT) or 2 * len(row) < body.width
+    narrow = best not in spanning and len(rows[best]) != body.width
+    title = narrow and (rows[best][0].startswith(_COMMENT) or 2 * len(rows[best]) < body.width)
+    return solid if title and solid is not None else best

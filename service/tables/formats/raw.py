@@ -2,27 +2,48 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from service.errors import TooLarge
 from service.tables.cells import cell_text, clean
+from service.tables.numerals import find_numeral
 from service.tables.schema import ColumnType, TableLimits
 from service.tables.wording import places
 
 PART_CELLS = 1_000_000
 
 
-@dataclass
+class PlainNumbers(NamedTuple):
+    values: pa.Array
+    marks: str  # the decimal marks that they were written with
+
+
 class Part:
     """Consecutive rows, as one array for each column: texts, or numbers or times if the format has them."""
 
-    columns: list[pa.Array]
-    left_out: dict[str, list[int]] = field(default_factory=dict)  # line numbers, by a message with a {} for them
+    def __init__(self, columns: list[pa.Array], left_out: dict[str, list[int]] | None = None) -> None:
+        self._columns = columns
+        self.width = len(columns)
+        self.left_out = left_out or {}  # line numbers, by a message that has a {} for them
 
     def __len__(self) -> int:
-        return len(self.columns[0])
+        return len(self._columns[0])
+
+    def cells(self, column: int) -> pa.Array:
+        return self._columns[column]
+
+    def text(self, row: int, column: int) -> str:
+        return self._columns[column][row].as_py() or ""
+
+    def all_numbers(self, column: int) -> bool:
+        """Whether it is already known that every cell of a column is a number."""
+        return False
+
+    def plain_numbers(self, column: int) -> PlainNumbers | None:
+        """A column's values, if it is already known that every cell is a gap or a number such as -1.5 or 1,5."""
+        return None
 
 
 @dataclass
@@ -49,15 +70,17 @@ def unique_names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def text_array(values: Sequence[object]) -> pa.Array:
+def text_part(columns: Sequence[Sequence[object]]) -> Part:
     """The texts of values from JSON or a spreadsheet."""
-    if any(isinstance(value, str) and "," in value for value in values):
-        # Typed-in numbers may have a decimal comma. An exponent keeps a real 1.234 from being read as 1234.
-        values = [
-            f"{value}e0" if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value) else value
-            for value in values
-        ]
-    return pa.array([cell_text(value) or None for value in values], pa.string())
+    with_commas = (value for values in columns for value in values if isinstance(value, str) and "," in value)
+    if any(map(find_numeral, with_commas)):
+        columns = [list(map(_unmistakable, values)) for values in columns]
+    return Part([pa.array([cell_text(value) or None for value in values], pa.string()) for values in columns])
+
+
+def _unmistakable(value: object) -> object:
+    """Beside numbers typed with a decimal comma, a real 1.234 must not be read as 1234."""
+    return f"{value}0" if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value) else value
 
 
 def describe_left_out(parts: Iterable[dict[str, list[int]]], noun: str) -> list[str]:

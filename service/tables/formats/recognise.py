@@ -53,6 +53,8 @@ def _recognise(path: Path, name: str, text: Text) -> str:
             raise InvalidInput(f"The file is {kind}; save the table as CSV, Excel, Parquet, JSON or ARFF.")
     head = text.head(2**16)
     suffixes = set(PurePosixPath(name.lower()).suffixes)
-    if _JSON.match(head) or (suffixes & {".json", ".jsonl", ".ndjson"} and head.lstrip().startswith(("[", "{", "/"))):
+    if _JSON.match(head) or (
+        suffixes & {".json", ".jsonl", ".ndjson"} and head.lstrip().startswith(("[", "{", "/", "`"))
+    ):
         return "json"
     return "arff" if _ARFF.match(head) or (".arff" in suffixes and head.lstrip().startswith("%")) else "csv"

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from service.errors import InvalidInput
 from service.tables.formats.layout import no_rows
-from service.tables.formats.raw import Part, RawTable, check_size, text_array, unique_names
+from service.tables.formats.raw import Part, RawTable, check_size, text_part, unique_names
 from service.tables.formats.text import Text
 from service.tables.schema import TableLimits
 
@@ -28,7 +28,8 @@ def read_json(text: Text, limits: TableLimits) -> RawTable:
             keys = dict.fromkeys(chain.from_iterable(rows))
             names |= keys
             check_size(limits, columns=len(names), rows=len(chunks) * _PART_ROWS + len(rows))
-            chunks.append((len(rows), {key: text_array([row.get(key) for row in rows]) for key in keys}))
+            part = text_part([[row.get(key) for row in rows] for key in keys])
+            chunks.append((len(rows), {key: part.cells(i) for i, key in enumerate(keys)}))
     except json.JSONDecodeError as error:
         raise InvalidInput(
             f"The JSON is malformed at line {error.lineno}, column {error.colno}; fix it there."

@@ -1,6 +1,7 @@
 """From bytes to blocks of whole lines in UTF-8."""
 
 import codecs
+import math
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -10,14 +11,16 @@ import charset_normalizer
 import numpy as np
 
 from service.errors import InvalidInput, TooLarge
+from service.tables.formats.kernels import count_newlines
 
 BLOCK_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 32 * 2**20
 
+_FIRST_BYTES = 2**18  # nothing else can start until the first block has been looked at
 # More code pages make short Western texts come out as Cyrillic or Chinese.
 _NARROW_ENCODINGS = ["utf_8", "cp1252"]
 _WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\r\n]{0,200}[\x80-\xff]{0,200}")
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\r\n]{0,200}[\x80-\xff]*")
 
 
 class Text:
@@ -34,7 +37,7 @@ class Text:
             for chunk in self._utf8(size):
                 end = (chunk.rfind(b"\n") + 1) or (chunk.rfind(b"\r", 0, -1) + 1)
                 if end:
-                    block, rest = _line_feeds(b"".join((rest, memoryview(chunk)[:end]))), b""
+                    block, rest = _line_feeds(rest + chunk[:end]), b""
                     yield line, block
                     line += count_lines(block)
                 rest += chunk[end:]
@@ -43,7 +46,7 @@ class Text:
         except UnicodeError as error:
             line += error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
             raise InvalidInput(
-                f"Line {line} is not in the file's encoding, {self.encoding}; save the file as UTF-8, or set `encoding`."
+                f"Line {line} is not in {self.encoding} like the rest; save the file as UTF-8, or set `encoding`."
             ) from None
         if rest := rest.rstrip(b"\r\x1a"):
             yield line, _line_feeds(rest) + b"\n"
@@ -63,11 +66,11 @@ class Text:
     def _utf8(self, size: int) -> Iterator[bytes]:
         decoder = None
         with self._open() as file:
-            while chunk := file.read(size):
+            while chunk := _read_lines(file, size if file.tell() else min(size, _FIRST_BYTES)):
                 if decoder is None and not self.encoding and chunk.isascii() and b"\0" not in chunk[:4]:
                     yield chunk
                     continue
-                self.encoding = self.encoding or _detect(chunk + _peek(file))
+                self.encoding = self.encoding or _detect(chunk)
                 start, decoder = decoder is None, decoder or _decoder(self.encoding)
                 text = decoder.decode(chunk)
                 yield (text.removeprefix("\ufeff") if start else text).encode()
@@ -75,11 +78,13 @@ class Text:
             decoder.decode(b"", final=True)
 
 
-def _peek(file: BinaryIO) -> bytes:
-    """The rest of the line, so that no character is cut in two."""
-    rest = file.readline(2**12)
-    file.seek(-len(rest), 1)
-    return rest
+def _read_lines(file: BinaryIO, size: int) -> bytes:
+    """Reads on to the end of the line, if it is near, so that the chunk need not be copied to cut it there."""
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(2**16))
+    file.seek(start)
+    return file.read(size)
 
 
 def _detect(chunk: bytes) -> str:
@@ -88,10 +93,11 @@ def _detect(chunk: bytes) -> str:
     else:
         plausible = _NARROW_ENCODINGS
         sample = b"".join(match[0] + b"\n" for match in islice(_BEYOND_ASCII.finditer(chunk), 200))
-    best = charset_normalizer.from_bytes(sample, cp_isolation=plausible, threshold=10).best()
-    if best is None:
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=plausible, threshold=math.inf)
+    if not matches:
         raise InvalidInput("The file is not a table, or its text encoding is unknown; set `encoding` if it is text.")
-    return best.encoding
+    # The ranking is for prose, and puts cp1252 first for UTF-8 with little in it but symbols.
+    return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
@@ -107,4 +113,4 @@ def _line_feeds(block: bytes) -> bytes:
 
 
 def count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+    return count_newlines(np.frombuffer(block, np.uint8))

@@ -1,0 +1,77 @@
+"""A block of delimited text whose cells are located, and are copied out only when asked for."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from service.tables.cells import GAPS
+from service.tables.formats import kernels
+from service.tables.formats.raw import Part, PlainNumbers
+
+
+class _Split(NamedTuple):
+    data: NDArray[np.uint8]
+    ends: NDArray[np.int32]
+    numbers: NDArray[np.float64]
+    seen: NDArray[np.uint8]
+
+
+def split_block(block: bytes, width: int, delimiter: str, quote: str) -> "Grid | None":
+    """None if a row has the wrong number of cells."""
+    data = np.frombuffer(block, np.uint8)
+    most = min(kernels.count_newlines(data), len(block) // width)
+    ends, numbers, seen = np.empty((most, width), np.int32), np.empty((width, most)), np.zeros(width, np.uint8)
+    rows = kernels.split(data, ord(delimiter), ord(quote), ends, numbers, seen)
+    return None if rows < 0 else Grid(_Split(data, ends[:rows], numbers[:, :rows], seen), ord(quote))
+
+
+class Grid(Part):
+    def __init__(self, split: _Split, quote: int) -> None:
+        super().__init__([None] * len(split.seen))
+        self._split, self._quote = split, quote
+
+    def __len__(self) -> int:
+        return len(self._split.ends)
+
+    def cells(self, column: int) -> pa.Array:
+        if self._columns[column] is None:
+            self._columns[column] = self._texts(column, np.arange(len(self)))
+        return self._columns[column]
+
+    def text(self, row: int, column: int) -> str:
+        return self._texts(column, np.array([row]))[0].as_py() or ""
+
+    def all_numbers(self, column: int) -> bool:
+        return not self._split.seen[column] & kernels.OTHER
+
+    def plain_numbers(self, column: int) -> PlainNumbers | None:
+        numbers, seen = self._split.numbers[column], int(self._split.seen[column])
+        marks, gaps = "." * bool(seen & kernels.POINT) + "," * bool(seen & kernels.COMMA), None
+        if seen & kernels.OTHER:
+            gaps = np.isnan(numbers)
+            others = np.flatnonzero(gaps)
+            for rows in (others[:8], others):  # a column of words shows at once
+                if not GAPS.issuperset(self._texts(column, rows).unique().drop_null().to_pylist()):
+                    return None
+        if seen & kernels.LONG:
+            rows = np.flatnonzero(np.isinf(numbers))
+            texts = self._texts(column, rows)
+            numbers[rows] = (pc.replace_substring(texts, ",", ".") if "," in marks else texts).cast(pa.float64())
+        return PlainNumbers(_array(pa.float64(), len(numbers), None if gaps is None else ~gaps, numbers), marks)
+
+    def lines_above(self) -> list[int]:
+        """For each row, how many lines of the block end before its first cell does."""
+        above: list[int] = np.flatnonzero(self._split.data == ord("\n")).searchsorted(self._split.ends[:, 0]).tolist()
+        return above
+
+    def _texts(self, column: int, rows: NDArray[np.int64]) -> pa.Array:
+        offsets, texts = kernels.gather(self._split.data, self._quote, self._split.ends, column, rows)
+        return _array(pa.string(), len(rows), offsets[1:] > offsets[:-1], offsets, texts)
+
+
+def _array(kind: pa.DataType, size: int, valid: NDArray[np.bool_] | None, *buffers: NDArray[np.generic]) -> pa.Array:
+    bits = None if valid is None or valid.all() else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    return pa.Array.from_buffers(kind, size, [bits, *map(pa.py_buffer, buffers)])
