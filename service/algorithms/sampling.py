@@ -15,12 +15,12 @@ Sampler = Callable[[int, Generator], Bag]
 
 def reduced_sizes(sizes: Ints, ratio: float) -> Ints:
     """Class sizes after under-sampling: none exceeds the rarest class divided by the ratio."""
-    return np.minimum(sizes, round(min(sizes.min() / ratio, sizes.max())))
+    return sizes.clip(max=round(min(sizes.min() / ratio, sizes.max())))
 
 
 def raised_sizes(sizes: Ints, ratio: float) -> Ints:
     """Class sizes after over-sampling: none is below the commonest class times the ratio."""
-    return np.maximum(sizes, round(sizes.max() * ratio))
+    return sizes.clip(min=round(sizes.max() * ratio))
 
 
 def draw(strata: Sequence[Ints], sizes: Ints, rng: Generator, *, replace: bool) -> Bag:
@@ -45,7 +45,8 @@ def without_replacement(rows: Ints, size: int, rng: Generator) -> Bag:
 
 def topped_up(rows: Ints, size: int, rng: Generator) -> Bag:
     """Every row once, and random repeats up to the size."""
-    return Bag(rows, 1.0 + np.bincount(rng.integers(len(rows), size=size - len(rows)), minlength=len(rows)))
+    repeats = np.bincount(rng.integers(len(rows), size=size - len(rows)), minlength=len(rows))
+    return Bag(rows, repeats.astype(np.float64) + 1)
 
 
 def join(parts: Sequence[Bag], synthetic: Synthetic | None = None) -> Bag:

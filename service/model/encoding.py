@@ -5,6 +5,7 @@ The matrix has a column for each feature, followed by what is derived from the d
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -84,7 +85,7 @@ class Encoder:
         """The same for a few JSON rows, without the fixed costs of Arrow. An absent column is a KeyError."""
         x, unseen = np.empty((len(rows), self.width), order="F"), []
         for index, row in enumerate(rows):
-            values: list[object] = []
+            values: list[Any] = []
             for name, ready, column, codes in self._cell_plan:
                 value = row[name]
                 if type(value) is not ready:

@@ -74,7 +74,7 @@ class Model:
     def decide(self, chances: Matrix) -> Ints:
         """The index of each row's label."""
         if self.card.threshold is None:
-            return np.asarray((chances * self.card.label_weights).argmax(axis=1))
+            return np.asarray((chances * np.array(self.card.label_weights)).argmax(axis=1))
         is_positive = chances[:, self.positive] >= self.card.threshold
         return (is_positive if self.positive else ~is_positive).astype(np.int64)
 

@@ -48,7 +48,7 @@ def check_rule(rule: ThresholdRule, n_classes: int, is_validated: bool) -> None:
         raise InvalidInput("A regression has no threshold; leave `threshold` out.")
     if not is_validated and not (isinstance(rule, Fixed) and n_classes == 2):
         raise InvalidInput(
-            "With validation 'none' there are no held-out scores, so the threshold can only be 'fixed', for two classes."
+            "Validation 'none' holds no rows out, so the threshold can only be 'fixed', and only for two classes."
         )
     if n_classes > 2 and not isinstance(rule, FBeta | BalancedAccuracy):
         raise InvalidInput(f"The threshold rule '{rule.rule}' needs two classes; use 'f_beta' or 'balanced_accuracy'.")

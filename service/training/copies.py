@@ -17,7 +17,7 @@ def row_patterns(x: Matrix) -> Ints:
 def copy_groups(x: Matrix, y: Floats, patterns: Ints) -> Ints | None:
     """Groups that hold each copied row with its copies and leave every other row alone; None without copies.
 
-    A table of a few categories repeats by nature. New rows will repeat it too, so grouping it would understate the model.
+    A table of a few categories repeats by nature. New rows will too, so grouping would understate the model.
     """
     sizes = np.bincount(patterns)
     repeated = np.flatnonzero(sizes > 1)

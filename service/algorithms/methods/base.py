@@ -87,5 +87,5 @@ def require_task(name: str, tasks: tuple[Task, ...], shape: Shape) -> None:
         raise InvalidInput(f"'{name}' predicts numbers, but the target holds classes; choose a classifier.")
     if not shape.class_sizes and "regression" not in tasks:
         raise InvalidInput(
-            f"'{name}' resamples or models classes, so it cannot do regression; choose a method such as 'random_forest'."
+            f"'{name}' resamples or models classes, so it cannot do regression; choose one such as 'random_forest'."
         )

@@ -123,7 +123,7 @@ def _route_bins(split: Split, work: Workspace, categorical: bool, n_classes: int
         for position in range(split.found):
             goes_right[order[position]] = position >= split.cut
         return last_left
-    below, above = np.int64(order[split.cut - 1]), np.int64(order[split.cut])
+    below, above = int(order[split.cut - 1]), int(order[split.cut])
     if below == GAP_BIN or above == GAP_BIN:  # the gaps against all the values
         if below == GAP_BIN:
             for channel in range(work.sides.shape[1]):
@@ -152,7 +152,7 @@ def _partition(column: Bytes, goes_right: Bytes, source: NodeRows, target: NodeR
     """Fill `target` from both ends, with arithmetic in place of a branch that could not be predicted."""
     low, high = 0, len(source.rows) - 1
     for i in range(len(source.rows)):
-        right = np.int64(goes_right[column[source.rows[i]]])
+        right = int(goes_right[column[source.rows[i]]] != 0)
         slot = np.uint64(low + ((high - low) & -right))
         target.rows[slot], target.labels[slot] = source.rows[i], source.labels[i]
         target.weights[slot] = source.weights[i]

@@ -24,12 +24,14 @@ class NodeRows(NamedTuple):
     weights: Floats
 
 
-@intrinsic
-def _trailing_zeros(context: Any, word: Any) -> Any:
+def _count_trailing_zeros(context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
 
     return word(word), generate
+
+
+_trailing_zeros: Any = intrinsic(_count_trailing_zeros)
 
 
 @kernel

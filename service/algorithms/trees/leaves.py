@@ -21,7 +21,7 @@ def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float) -> tup
     nodes[0], gains[0] = grown.nodes[0], 0.0
     index = -1
     for child in range(1, len(nodes), 2):
-        index = gains[:child].argmax() if best_first else index + 1
+        index = int(gains[:child].argmax()) if best_first else index + 1
         while nodes[index].leaf != SPLIT:
             index += 1
         for side in range(2):
@@ -52,7 +52,8 @@ def _gain(grown: Grown, index: int, n_classes: int) -> float:
     if node.leaf != SPLIT:
         return -np.inf
     gain = 0.0
-    for part, sign in ((np.int64(node.child), 1), (node.child + 1, 1), (index, -1)):
+    for side in range(3):
+        part, sign = (node.child + side, 1) if side < 2 else (index, -1)
         for channel in range(0 if n_classes else 1, grown.totals.shape[1]):
             gain += sign * grown.totals[part, channel] ** 2 / weight_of(grown.totals, part, n_classes)
     return gain

@@ -46,7 +46,7 @@ class Workspace(NamedTuple):
 
 
 class Split(NamedTuple):
-    """The bins `best_order[:cut]` go left, and `best_order[cut:found]` go right. With no bin found, there is no split."""
+    """The bins `best_order[:cut]` go left, and `best_order[cut:found]` go right. None found means no split."""
 
     feature: int
     cut: int
