@@ -1,27 +1,22 @@
-"""The `rarefy` command. Each command imports what it needs, so that --help appears at once."""
+"""The commands that act on the data folder itself: serving it, copying it, and its keys."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from service.errors import RarefyError
+from service.cli.failure import fail, plain_errors
 
 if TYPE_CHECKING:
     from service.settings import Settings
     from service.store.database import Database
 
-app = typer.Typer(
-    help="Train ensembles for rare events, and serve their probabilities.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+commands = typer.Typer()
 keys = typer.Typer(help="Create, list and revoke API keys. A running server follows within a second.")
-app.add_typer(keys, name="keys", no_args_is_help=True)
+commands.add_typer(keys, name="keys", no_args_is_help=True)
 
 
 def _setting(name: str, text: str, default: str) -> Any:
@@ -38,7 +33,7 @@ class Scope(StrEnum):
     full = "full"
 
 
-@app.command()
+@commands.command()
 def serve(
     host: Annotated[str | None, _setting("HOST", "The address. Any but loopback needs keys.", "127.0.0.1")] = None,
     port: Annotated[int | None, _setting("PORT", "The port.", "8000")] = None,
@@ -47,23 +42,23 @@ def serve(
     require_key: Annotated[bool | None, _setting("REQUIRE_KEY", "Ask for keys on loopback too.", "no")] = None,
 ) -> None:
     """Start the service."""
-    settings = _settings(host=host, port=port, data_dir=data_dir, workers=workers, require_key=require_key)
+    settings = read_settings(host=host, port=port, data_dir=data_dir, workers=workers, require_key=require_key)
     from service.api import server
 
-    with _plain_errors():
+    with plain_errors():
         server.serve(settings)
 
 
-@app.command()
+@commands.command()
 def backup(destination: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
     """Copy the data folder as of one moment. The server may be running."""
-    _copy(_settings(data_dir=data_dir).data_dir, destination)
+    _copy(read_settings(data_dir=data_dir).data_dir, destination)
 
 
-@app.command()
+@commands.command()
 def restore(source: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
     """Fill an empty data folder from a backup, verifying every file."""
-    _copy(source, _settings(data_dir=data_dir).data_dir)
+    _copy(source, read_settings(data_dir=data_dir).data_dir)
 
 
 @keys.command("create")
@@ -101,12 +96,12 @@ def revoke_key(name: KeyName, data_dir: DataDir = None) -> None:
 def _copy(source: Path, destination: Path) -> None:
     from service.store.backup import copy_data
 
-    with _plain_errors():
+    with plain_errors():
         count = copy_data(source, destination)
     typer.echo(f"Copied the database and {count} verified file(s) to {destination}.")
 
 
-def _settings(**flags: Any) -> "Settings":
+def read_settings(**flags: Any) -> "Settings":
     from pydantic import ValidationError
 
     from service.settings import Settings
@@ -115,25 +110,12 @@ def _settings(**flags: Any) -> "Settings":
         return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
         mistake = error.errors()[0]
-        _fail(f"RAREFY_{str(mistake['loc'][0]).upper()}: {mistake['msg'].removeprefix('Value error, ')}.")
+        fail(f"RAREFY_{str(mistake['loc'][0]).upper()}: {mistake['msg'].removeprefix('Value error, ')}.")
 
 
 @contextmanager
 def _database(data_dir: Path | None) -> Iterator["Database"]:
     from service.store.store import open_store
 
-    with _plain_errors(), closing(open_store(_settings(data_dir=data_dir)).database) as database:
+    with plain_errors(), closing(open_store(read_settings(data_dir=data_dir)).database) as database:
         yield database
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (RarefyError, OSError) as error:
-        _fail(str(error))
-
-
-def _fail(message: str) -> NoReturn:
-    typer.echo(f"Error: {message}", err=True)
-    raise typer.Exit(1)

@@ -1,0 +1,14 @@
+"""The `rarefy` command. Each command imports what it needs, so that --help appears at once."""
+
+import typer
+
+from service.cli import admin
+
+app = typer.Typer(
+    help="Train ensembles for rare events, and serve their probabilities.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(admin.commands)

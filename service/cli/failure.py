@@ -1,0 +1,39 @@
+"""How a command ends badly: one line on stderr, and an exit code that a script can act on."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import NoReturn
+
+import typer
+
+from service.errors import RarefyError
+
+CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+class Exit(IntEnum):
+    FAILED = 1
+    BAD_INPUT = 2  # which is also Typer's code for a mistake in the arguments
+    NOT_FOUND = 3
+    REFUSED = 4
+    UNAVAILABLE = 5
+
+
+def printable(text: str) -> str:
+    """A column's name may hold line breaks, or codes that a terminal would obey."""
+    return CONTROL_CHARACTERS.sub(" ", text)
+
+
+def fail(message: str, code: Exit = Exit.FAILED) -> NoReturn:
+    typer.echo(f"Error: {printable(message)}", err=True)
+    raise typer.Exit(code)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (RarefyError, OSError) as error:
+        fail(str(error))
