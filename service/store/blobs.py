@@ -84,4 +84,4 @@ class LocalBlobs:
 def _checksum(path: Path) -> str:
     # Every job verifies its whole dataset, and XXH3 keeps up with the page cache where SHA-256 does not.
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
