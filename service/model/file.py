@@ -1,10 +1,14 @@
-"""The model file: an uncompressed npz archive of arrays, one of which is the JSON that ties them together."""
+"""The model file: an uncompressed npz archive of arrays, the JSON that ties them together, and a digest of both.
+
+The digest shows up an edit, but whoever edits can also renew it. Safety rests on the checks that follow it.
+"""
 
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import orjson
+import xxhash
 from pydantic import BaseModel
 
 from service.algorithms.predictors.base import AnyPredictor, ArrayStore, FloatVector, require
@@ -17,6 +21,7 @@ from service.model.report import Report
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest"
+DIGEST = "digest"
 
 
 class _Manifest(BaseModel):
@@ -41,8 +46,12 @@ def save_model(model: Model, path: Path) -> None:
     )
     arrays: ArrayStore = {}
     text = orjson.dumps(manifest.model_dump(mode="json", context=arrays))
+    write_arrays(arrays | {MANIFEST: np.frombuffer(text, np.uint8)}, path)
+
+
+def write_arrays(arrays: ArrayStore, path: Path) -> None:
     with path.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays, **{MANIFEST: np.frombuffer(text, np.uint8)})
+        np.savez(file, allow_pickle=False, **arrays, **{DIGEST: np.frombuffer(_digest(arrays), np.uint8)})
 
 
 def load_model(path: Path) -> Model:
@@ -51,7 +60,7 @@ def load_model(path: Path) -> Model:
         try:
             with zipfile.ZipFile(file) as archive:
                 arrays = _read_arrays(archive, path.stat().st_size)
-            return _assemble(orjson.loads(arrays.pop(MANIFEST).tobytes()), arrays)
+            return _assemble(_verified_manifest(arrays), arrays)
         except InvalidInput:
             raise
         except Exception as error:  # zipfile and numpy fail on damaged bytes in a dozen ways
@@ -66,19 +75,38 @@ def _read_arrays(archive: zipfile.ZipFile, file_size: int) -> ArrayStore:
         with archive.open(entry) as member:
             arrays[entry.filename.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
             require(not member.read(1), "array")  # reaching the end is also what verifies the checksum
+    # An empty array takes no room, whatever length it claims in its other dimension.
+    require(all(length <= file_size for array in arrays.values() for length in array.shape), "shape")
     return arrays
 
 
-def _assemble(fields: dict[str, object], arrays: ArrayStore) -> Model:
+def _digest(arrays: ArrayStore) -> bytes:
+    digest = xxhash.xxh3_128()
+    for name, array in sorted(arrays.items()):
+        digest.update(orjson.dumps([name, array.dtype.descr, array.shape]))
+        digest.update(array.ravel().view(np.uint8).data)
+    return digest.digest()
+
+
+def _verified_manifest(arrays: ArrayStore) -> dict[str, object]:
+    fields: dict[str, object] = orjson.loads(arrays[MANIFEST].tobytes())
     version = fields["version"]
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InvalidInput(f"The model has format {version}, from a newer release; upgrade Rarefy to read it.")
+    if arrays.pop(DIGEST).tobytes() != _digest(arrays):
+        raise InvalidInput("The model file was changed after it was saved; download it again.")
+    return fields
+
+
+def _assemble(fields: dict[str, object], arrays: ArrayStore) -> Model:
     stored = _Manifest.model_validate(fields, context=arrays)
     card, encoder = stored.card, Encoder(stored.features)
     n_classes = len(card.classes or ())
-    require(
-        version == FORMAT_VERSION and encoder.features and len(stored.typical_row) == len(encoder.features), "model"
-    )
+    require(stored.version == FORMAT_VERSION, "version")
+    require(0 < len(encoder.features) == len(stored.typical_row) and not np.isinf(stored.typical_row).any(), "row")
+    require([(f.name, f.type) for f in card.features] == [(c.name, c.type) for c in encoder.columns], "features")
+    require(len({column.name for column in encoder.columns}) == len(encoder.columns), "column names")
+    require(len(set(card.classes or ())) == n_classes, "classes")
     for feature in encoder.features:
         require((feature.categories is None) == (feature.column.type in ("number", "datetime")), "feature")
     require(stored.predictor.check(encoder.width) == max(n_classes, 1), "number of outputs")
