@@ -1,4 +1,4 @@
-"""Create datasets, jobs, models and keys."""
+"""Create datasets, jobs, models, aliases and keys."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -47,6 +47,7 @@ def upgrade() -> None:
         sa.Column("lease_until", sa.DateTime),
         sa.Column("model_id", sa.String),
         sa.Column("result", sa.JSON),
+        sa.Column("blob", sa.String),
         sa.Column("error", sa.String),
         sa.Column("warnings", sa.JSON, nullable=False),
     )
@@ -58,6 +59,12 @@ def upgrade() -> None:
         sa.Column("algorithm", sa.String, nullable=False),
         sa.Column("blob", sa.String, nullable=False),
         sa.Column("card", sa.JSON, nullable=False),
+    )
+    create(
+        "aliases",
+        sa.Column("name", sa.String, nullable=False, index=True, unique=True),
+        sa.Column("model_id", sa.String, nullable=False, index=True),
+        sa.Column("history", sa.JSON, nullable=False),
     )
     create(
         "api_keys",

@@ -12,7 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from service.api import algorithms, datasets, health, jobs, models, predict, submissions
+from service.api import algorithms, aliases, datasets, health, jobs, model_files, models, predict, scorings, submissions
 from service.api.guard import Guard
 from service.api.problems import Problem, answer_errors_as_problems, problems
 from service.api.runtime import Runtime
@@ -32,12 +32,13 @@ names the cause and the remedy.
 """
 TAGS = {
     "datasets": "Uploaded tables.",
-    "jobs": "Training, comparing and evaluating, in the background.",
+    "jobs": "Training, comparing, evaluating and scoring, in the background.",
     "models": "Trained models and their predictions.",
+    "aliases": "Names for models, which can be moved without a pause.",
     "algorithms": "The methods on offer.",
     "health": "Probes, which need no key.",
 }
-RESOURCES = (datasets, submissions, jobs, models, predict, algorithms)
+RESOURCES = (datasets, submissions, jobs, models, predict, model_files, scorings, aliases, algorithms)
 
 
 def create_app(runtime: Runtime) -> ASGIApp:

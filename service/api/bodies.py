@@ -1,14 +1,13 @@
 """Request bodies, never read past their limit. These take bare ASGI arguments, so that a lean route can use them."""
 
-from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
 
-import orjson
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope
 
+from service.api.parsing import parse_json
 from service.errors import InvalidInput, TooLarge, UnsupportedType
 from service.settings import MB
 
@@ -42,14 +41,6 @@ async def stream_body(scope: Scope, receive: Receive, limit_mb: int) -> AsyncIte
 
 async def read_body(scope: Scope, receive: Receive, limit_mb: int) -> bytes:
     return b"".join([chunk async for chunk in stream_body(scope, receive, limit_mb)])
-
-
-def parse_json(body: bytes, subject: str = "The body") -> Any:
-    try:
-        return orjson.loads(body.removeprefix(BOM_UTF8))
-    except orjson.JSONDecodeError as error:
-        place = f"line {error.lineno}, column {error.colno}"
-        raise InvalidInput(f"{subject} is not valid JSON at {place}: {error.msg}.") from None
 
 
 class _ParsedRequest(Request):

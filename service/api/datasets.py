@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, ValidationError
 
-from service.api.bodies import parse_json
 from service.api.ids import DatasetId, Stored
 from service.api.multipart import receive_form
 from service.api.paging import Page, PageQuery, Text, read_page
+from service.api.parsing import parse_json
 from service.api.problems import invalid_input, problems
 from service.api.runtime import Parts
 from service.errors import Conflict, DiskFull, InvalidInput, NotFound, TooLarge, UnsupportedType

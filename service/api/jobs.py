@@ -15,6 +15,7 @@ from service.api.paging import Page, PageQuery, Text, read_page
 from service.api.problems import problems
 from service.api.runtime import Parts
 from service.errors import Conflict, NotFound
+from service.jobs.scores import Scores
 from service.store.records import get
 from service.store.schema import ACTIVE, JobKind, JobRow, JobStatus, Json
 from service.training.results import Evaluation, Leaderboard
@@ -36,8 +37,8 @@ class Job(Stored):
     model_id: str | None = Field(
         description="The model that it made; for a comparison, the best one.", examples=[MODEL_EXAMPLE]
     )
-    result: Leaderboard | Evaluation | None = Field(
-        description="What a comparison or an evaluation found.", examples=[None]
+    result: Leaderboard | Evaluation | Scores | None = Field(
+        description="What a comparison or an evaluation found, or what a scoring job wrote.", examples=[None]
     )
     error: str | None = Field(description="Why it failed, and what to change.", examples=[None])
     warnings: list[str] = Field(description="What to know before trusting the outcome.", examples=[[]])
@@ -91,5 +92,6 @@ def cancel_job(job_id: JobId, parts: Parts) -> Job:
 
 @router.delete("/{job_id}", status_code=204, responses=problems(NotFound, Conflict))
 def remove_job(job_id: JobId, parts: Parts) -> None:
-    """Delete the record of a job that has ended. Its models stay."""
-    parts.queue.delete(job_id)
+    """Delete the record of a job that has ended, and its file of scores if it has one. Its models stay."""
+    if blob := parts.queue.delete(job_id).blob:
+        parts.store.blobs.delete(blob)

@@ -57,7 +57,7 @@ def get_model(model_id: ModelId, parts: Parts) -> StoredModel:
 @router.get("/{model_id}/report", responses=problems(NotFound))
 def get_report(model_id: ModelId, parts: Parts) -> Report:
     """Curves, the outcome at each threshold, and the importance of each column."""
-    if (report := parts.models.load(model_id).report) is None:
+    if (report := parts.models.load(model_id).model.report) is None:
         raise NotFound("This model was trained with validation `none`, so it has no report; train it with another.")
     return report
 
@@ -68,13 +68,13 @@ def get_report(model_id: ModelId, parts: Parts) -> Report:
 def apply_threshold(model_id: ModelId, rule: Annotated[ThresholdRule, RULE_EXAMPLES], parts: Parts) -> StoredModel:
     """Make a new model that gives the same probabilities and labels them by another rule. Nothing is trained."""
     parent = get(parts.store.database, ModelRow, model_id)
-    model = with_threshold(parts.models.load(model_id), rule)
+    model = with_threshold(parts.models.load(model_id).model, rule)
     return show_model(add_model(parts.store, model, dataset_id=parent.dataset_id, parent_id=parent.id))
 
 
 @router.delete("/{model_id}", status_code=204, responses=problems(NotFound, Conflict))
 def remove_model(model_id: ModelId, parts: Parts) -> None:
-    """Delete a model that no queued or running job uses."""
+    """Delete a model that no alias names and no queued or running job uses."""
     delete_model(parts.store, model_id)
     parts.models.forget(model_id)
 

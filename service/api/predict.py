@@ -1,24 +1,30 @@
 """Score rows with a stored model."""
 
-from typing import Any
+from typing import Annotated
 
-import numpy as np
-import orjson
-from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
+from starlette.types import Receive, Scope
 
-from service.api.bodies import media_type, parse_json, read_body
-from service.api.ids import MODEL_EXAMPLE, ModelId
+from service.api.answering import answer, as_response
+from service.api.bodies import media_type, read_body
+from service.api.ids import MODEL_EXAMPLE, ModelName
 from service.api.problems import problems
-from service.api.runtime import Parts
-from service.errors import InvalidInput, NotFound, TooLarge, UnsupportedType
-from service.model import Model, Prediction
-from service.tables import parse_csv
-
-INLINE_BYTES = 4096  # a body this small is scored faster than a thread could be woken
+from service.api.questions import MAX_EXPLAINED_ROWS, Reply, RowsQuestion
+from service.api.runtime import Parts, Runtime
+from service.errors import NotFound, TooLarge, UnsupportedType
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
+
+ReasonCount = Annotated[
+    int,
+    Query(
+        ge=0,
+        le=20_000,
+        description=f"How many of the columns that moved each prediction most to list. Up to {MAX_EXPLAINED_ROWS:,} "
+        "rows can be explained at once, and fewer with a slow model.",
+    ),
+]
 
 
 class Rows(BaseModel):
@@ -29,11 +35,32 @@ class Rows(BaseModel):
     )
 
 
+class Contribution(BaseModel):
+    """One column's part in a prediction."""
+
+    name: str = Field(description="The column.", examples=["amount"])
+    contribution: float = Field(description="How far its value moved the prediction, up or down.", examples=[0.021])
+
+
+class Reason(BaseModel):
+    """Shapley values for one row. The baseline, the contributions and the rest add up to the prediction."""
+
+    explains: str = Field(
+        description="The class whose probability this is: the positive one, or the row's label if there are more than "
+        "two. For a regression, the target.",
+        examples=["yes"],
+    )
+    baseline: float = Field(description="The prediction for a typical row.", examples=[0.004])
+    columns: list[Contribution] = Field(description="The strongest first, without any that changed nothing.")
+    rest: float = Field(description="The sum of the contributions that are not listed.", examples=[0.005])
+
+
 class Predictions(BaseModel):
     """What every reply of the predict route holds."""
 
     model_id: str = Field(description="The model that answered.", examples=[MODEL_EXAMPLE])
     warnings: list[str] = Field(description="Such as a category that training never saw.", examples=[[]])
+    reasons: list[Reason] | None = Field(None, description="One for each row, if the request asked for `reasons`.")
 
 
 class ClassPredictions(Predictions):
@@ -69,41 +96,14 @@ BODY = {
     responses=problems(NotFound, TooLarge, UnsupportedType),
     openapi_extra={"requestBody": {"required": True, "content": BODY}},
 )
-async def predict(model_id: ModelId, request: Request, parts: Parts) -> Response:
+async def predict(model_id: ModelName, request: Request, parts: Parts, reasons: ReasonCount = 0) -> Response:
     """Score rows sent as JSON or CSV. Columns match by name, and a row gets the same numbers in any batch or format."""
-    model = parts.models.peek(model_id) or await run_in_threadpool(parts.models.load, model_id)
-    body = await read_body(request.scope, request.receive, parts.settings.max_predict_mb)
-    arguments = model_id, model, media_type(request.scope), body, parts.settings.max_predict_rows
-    reply = _answer(*arguments) if len(body) <= INLINE_BYTES else await run_in_threadpool(_answer, *arguments)
-    return Response(reply, media_type="application/json")
+    return as_response(await answer_rows(parts, model_id, request.scope, request.receive, reasons))
 
 
-def _answer(model_id: str, model: Model, content_type: bytes, body: bytes, max_rows: int) -> bytes:
-    prediction = _score(model, content_type, body, max_rows)
-    reply: dict[str, Any] = {"model_id": model_id}
-    if prediction.labels is None:
-        reply["predictions"] = np.ascontiguousarray(prediction.values[:, 0])
-    else:
-        reply["classes"], reply["probabilities"] = model.card.classes, np.ascontiguousarray(prediction.values)
-        reply["labels"], reply["calibrated"] = prediction.labels, model.card.calibrated
-    return orjson.dumps(reply | {"warnings": prediction.warnings}, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _score(model: Model, content_type: bytes, body: bytes, max_rows: int) -> Prediction:
-    if content_type == b"text/csv":
-        table = parse_csv(body, model.columns)
-        _check_count(table.num_rows, max_rows)
-        return model.predict_table(table)
-    if content_type != b"application/json":
+async def answer_rows(parts: Runtime, name: str, scope: Scope, receive: Receive, reasons: int = 0) -> Reply:
+    content_type = media_type(scope)
+    if content_type not in (b"application/json", b"text/csv"):
         raise UnsupportedType("Send rows with the header Content-Type: application/json or Content-Type: text/csv.")
-    document = parse_json(body)
-    rows = document.get("rows") if isinstance(document, dict) else None
-    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        raise InvalidInput('`rows` must be a list with an object for each row, as in {"rows": [{"amount": 12.5}]}.')
-    _check_count(len(rows), max_rows)
-    return model.predict_rows(rows)
-
-
-def _check_count(rows: int, max_rows: int) -> None:
-    if rows > max_rows:
-        raise TooLarge(f"The request has {rows:,} rows, over the limit of {max_rows:,}; send them in several requests.")
+    body = await read_body(scope, receive, parts.settings.max_predict_mb)
+    return await answer(parts, name, RowsQuestion(body, content_type == b"text/csv", reasons))

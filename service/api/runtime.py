@@ -22,6 +22,7 @@ from service.store.store import open_store
 from service.store.sweep import sweep_blobs
 
 KEY_REFRESH_SECONDS = 0.5
+MODEL_REFRESH_SECONDS = 0.25
 SCRATCH_SWEEP_SECONDS = 2
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Runtime:
         self.executor = LocalExecutor(self.store.blobs, self.store.scratch, settings)
         self.dispatcher = Dispatcher(self.queue, self.executor, settings.workers, self.changes.announce)
         self.upload_slots = CapacityLimiter(settings.workers)  # apart from the jobs' slots
+        self.bulk_slots = CapacityLimiter(settings.workers)  # for large predict requests
         self.draining = threading.Event()
         self._warm_up = threading.Thread(target=warm_up_prediction, name="warm-up", daemon=True)
 
@@ -51,6 +53,7 @@ class Runtime:
         self._warm_up.start()
         sweep_seconds = self.settings.sweep_seconds
         self.repeat(self.keys.refresh, KEY_REFRESH_SECONDS)
+        self.repeat(self.models.refresh, MODEL_REFRESH_SECONDS)
         self.repeat(self.store.scratch.sweep, SCRATCH_SWEEP_SECONDS)
         self.repeat(partial(sweep_blobs, self.store, sweep_seconds), sweep_seconds)
 

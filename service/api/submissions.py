@@ -54,7 +54,7 @@ class EvaluationJob(EvaluationRequest, OnDataset):
     """A labelled table to score a model on."""
 
 
-def _examples(**bodies: dict[str, Any]) -> Any:
+def examples(**bodies: dict[str, Any]) -> Any:
     """Bodies that work as they are on payments.csv, once its id is pasted in."""
     return Body(
         openapi_examples={
@@ -66,13 +66,13 @@ def _examples(**bodies: dict[str, Any]) -> Any:
 
 PAYMENTS: dict[str, Any] = {"target": "fraud"}
 FOREST = {"algorithm": "balanced_random_forest", "n_estimators": 100}
-TRAINING_EXAMPLES = _examples(
+TRAINING_EXAMPLES = examples(
     a_balanced_forest=PAYMENTS | {"ensemble": FOREST},
     the_defaults=PAYMENTS,
     a_miss_costs_fifty_false_alarms=PAYMENTS
     | {"ensemble": FOREST, "threshold": {"rule": "cost", "false_positive": 1, "false_negative": 50}},
 )
-COMPARISON_EXAMPLES = _examples(two_methods=PAYMENTS | {"ensembles": [FOREST, {"algorithm": "smote_bagging"}]})
+COMPARISON_EXAMPLES = examples(two_methods=PAYMENTS | {"ensembles": [FOREST, {"algorithm": "smote_bagging"}]})
 
 
 @router.post("/jobs", status_code=202)
@@ -93,7 +93,7 @@ def compare(body: Annotated[ComparisonJob, COMPARISON_EXAMPLES], parts: Parts, k
 @router.post("/models/{model_id}/evaluations", status_code=202)
 def evaluate(
     model_id: ModelId,
-    body: Annotated[EvaluationJob, _examples(the_same_columns={})],
+    body: Annotated[EvaluationJob, examples(the_same_columns={})],
     parts: Parts,
     key: IdempotencyKey = None,
 ) -> Job:

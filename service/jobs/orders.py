@@ -24,3 +24,4 @@ class Outcome:
     models: Sequence[SavedModel] = ()  # best first
     result: Json | None = None
     warnings: Sequence[str] = ()
+    blob: str | None = None  # a file to download

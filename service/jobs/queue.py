@@ -67,12 +67,13 @@ class Queue:
                 _end(job, "cancelled")
         return job
 
-    def delete(self, job_id: str) -> None:
+    def delete(self, job_id: str) -> JobRow:
         with self._database.write() as session:
             job = find(session, JobRow, job_id, lock=True)
             if job.status in ACTIVE:
                 raise Conflict(f"This job is {job.status}; cancel it first.")
             session.delete(job)
+        return job
 
     def claim(self) -> Order | None:
         """Take the oldest queued job."""
@@ -98,6 +99,7 @@ class Queue:
             if job := _held(session, order):
                 _end(job, "succeeded")
                 job.progress, job.result, job.warnings = 1.0, outcome.result, list(outcome.warnings)
+                job.blob = outcome.blob
                 job.model_id = outcome.models[0].id if outcome.models else None
                 session.add_all(model.row(job_id=job.id, dataset_id=job.dataset_id) for model in outcome.models)
 

@@ -3,7 +3,10 @@
 from pathlib import Path
 
 from service.jobs.tasks import Context
+from service.model import load_model
+from service.model.pace import measure_pace
 from service.store.datasets import SavedTable
+from service.store.models import SavedModel, save_file
 from service.tables import ReadOptions, TableLimits, ingest
 
 
@@ -13,3 +16,10 @@ def read_upload(context: Context, source: Path, name: str, options: ReadOptions,
         profile = ingest(source, name, path, options, limits)
         size_bytes = path.stat().st_size
         return SavedTable(context.blobs.put("dataset", path), size_bytes, profile.model_dump(mode="json"))
+
+
+def read_model(context: Context, source: Path) -> SavedModel:
+    """Try the model where its memory is bounded, and store only what was checked."""
+    model = load_model(source)
+    measure_pace(model)
+    return save_file(model, context.blobs, context.scratch)

@@ -1,6 +1,7 @@
 """What each kind of job does, as a function named after the kind. Only workers import this module."""
 
 from service.jobs.orders import Order, Outcome
+from service.jobs.scores import ScoringRequest, write_scores
 from service.jobs.tasks import Context
 from service.model import Model, load_model
 from service.store.models import SavedModel, save_file
@@ -33,6 +34,14 @@ def evaluate(context: Context, order: Order) -> Outcome:
     context.report(0.0, "scoring")
     evaluation = evaluate_model(_input_model(context, order), _source(context, order), request)
     return Outcome(result=evaluation.model_dump(mode="json"), warnings=evaluation.warnings)
+
+
+def score(context: Context, order: Order) -> Outcome:
+    request, source = ScoringRequest.model_validate(order.request), _source(context, order)
+    with context.scratch.folder() as folder:
+        path = folder / "scores.parquet"
+        result, warnings = write_scores(context, _input_model(context, order), source, request, path)
+        return Outcome(result=result.model_dump(mode="json"), warnings=warnings, blob=context.blobs.put("job", path))
 
 
 def _source(context: Context, order: Order) -> Source:

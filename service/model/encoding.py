@@ -54,7 +54,7 @@ class Encoder:
         self._cell_plan = [
             (
                 feature.column.name,
-                float if feature.column.type == "number" else None,  # the type that needs no parsing
+                float if feature.column.type == "number" and not feature.column.gap_words else None,  # needs no parsing
                 feature.column,
                 None if feature.categories is None else {value: code for code, value in enumerate(feature.categories)},
             )

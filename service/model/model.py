@@ -49,24 +49,34 @@ class Model:
             part.model_dump(context=arrays)
         return sum(array.nbytes for array in arrays.values()) + BYTES_PER_CATEGORY * int(self.encoder.levels.sum())
 
-    def predict_rows(self, rows: Sequence[Mapping[str, object]]) -> Prediction:
+    @property
+    def chunk_rows(self) -> int:
+        """How many rows to score at once, so that memory stays bounded."""
+        return max(CHUNK_CELLS // self.encoder.width, 512)
+
+    def score(self, x: Matrix) -> Floats:
+        """Every prediction passes through here, so none that is not a number can reach a reply."""
+        values = np.ascontiguousarray(self.predictor.predict(x))
+        if not np.isfinite(values).all():
+            raise InvalidInput("The model's arithmetic overflows on these rows; look for extreme values, or retrain.")
+        return values
+
+    def predict_rows(self, rows: Sequence[Mapping[str, object]], threads: int = 1) -> Prediction:
         if 0 < len(rows) <= FEW_ROWS:
             try:
                 x, unseen = self.encoder.encode_rows(rows)
             except (KeyError, TypeError, InvalidInput):
                 pass  # the table parser matches names more loosely, and can say which row is at fault
             else:
-                return self._prediction(self.predictor.predict(x), unseen, [])
-        return self.predict_table(parse_records(rows, self.columns))
+                return self._prediction(self.score(x), unseen, [])
+        return self.predict_table(parse_records(rows, self.columns), threads)
 
     def predict_table(self, table: pa.Table, threads: int = 1) -> Prediction:
-        size = max(CHUNK_CELLS // self.encoder.width, 512)
-
         def predict_chunk(start: int) -> tuple[Floats, list[str]]:
-            x, unseen = self.encoder.encode_table(table.slice(start, size))
-            return self.predictor.predict(x), unseen
+            x, unseen = self.encoder.encode_table(table.slice(start, self.chunk_rows))
+            return self.score(x), unseen
 
-        starts = range(0, max(table.num_rows, 1), size)
+        starts = range(0, max(table.num_rows, 1), self.chunk_rows)
         values, unseen = zip(*in_threads(predict_chunk, starts, min(threads, len(starts))), strict=True)
         names = list(dict.fromkeys(name for chunk in unseen for name in chunk))
         return self._prediction(np.concatenate(values), names, csv_warnings(table))

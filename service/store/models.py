@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from service.model import Model, save_model
+from service.store.aliases import refuse_if_aliased
 from service.store.blobs import BlobStore
 from service.store.ids import new_id
 from service.store.records import delete_unless_in_use, find
@@ -32,7 +33,11 @@ def save_file(model: Model, blobs: BlobStore, scratch: Scratch) -> SavedModel:
 
 
 def add_model(store: Store, model: Model, **origin: str | None) -> ModelRow:
-    row = save_file(model, store.blobs, store.scratch).row(**origin)
+    return add_saved(store, save_file(model, store.blobs, store.scratch), **origin)
+
+
+def add_saved(store: Store, model: SavedModel, **origin: str | None) -> ModelRow:
+    row = model.row(**origin)
     with store.database.write() as session:
         session.add(row)
     return row
@@ -41,5 +46,6 @@ def add_model(store: Store, model: Model, **origin: str | None) -> ModelRow:
 def delete_model(store: Store, model_id: str) -> None:
     with store.database.write() as session:
         row = find(session, ModelRow, model_id, lock=True)
+        refuse_if_aliased(session, model_id)
         delete_unless_in_use(session, row, JobRow.input_model_id == model_id)
     store.blobs.delete(row.blob)

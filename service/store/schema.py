@@ -9,7 +9,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 from service.store.ids import now
 
 Json = dict[str, Any]
-JobKind = Literal["train", "compare", "evaluate"]
+JobKind = Literal["train", "compare", "evaluate", "score"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 KeyScope = Literal["predict", "full"]
 
@@ -36,6 +36,7 @@ class Row(DeclarativeBase):
         float: Double,
         Json: JSON(none_as_null=True),
         list[str]: JSON,
+        list[Json]: JSON,
         JobKind: String,
         JobStatus: String,
         KeyScope: String,
@@ -87,6 +88,7 @@ class JobRow(Row):
 
     model_id: Mapped[str | None]
     result: Mapped[Json | None]
+    blob: Mapped[str | None]
     error: Mapped[str | None]
     warnings: Mapped[list[str]] = mapped_column(default=list)
 
@@ -103,6 +105,15 @@ class ModelRow(Row):
     card: Mapped[Json]
 
 
+class AliasRow(Row):
+    __tablename__ = "aliases"
+    noun = "alias"
+
+    name: Mapped[str] = mapped_column(index=True, unique=True)
+    model_id: Mapped[str] = mapped_column(index=True)
+    history: Mapped[list[Json]]
+
+
 class KeyRow(Row):
     __tablename__ = "api_keys"
     noun = "key"
@@ -113,4 +124,4 @@ class KeyRow(Row):
 
 
 # A file that none of these columns names is a leftover: the sweep deletes it and a backup skips it.
-BLOB_COLUMNS = (DatasetRow.blob, ModelRow.blob)
+BLOB_COLUMNS = (DatasetRow.blob, JobRow.blob, ModelRow.blob)

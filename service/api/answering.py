@@ -1,0 +1,50 @@
+"""Decide where a prediction runs. Every protocol's route comes through here."""
+
+from functools import partial
+
+from anyio import to_thread
+from fastapi import Response
+
+from service.api.questions import Question, Reply, read_and_answer
+from service.api.runtime import Runtime
+from service.errors import Damaged, Unavailable
+from service.jobs.tasks import Crashed, Handle, Task
+from service.settings import MB
+from service.store.model_cache import Loaded
+
+INLINE_BYTES = 32 * 1024
+INLINE_SECONDS = 0.001  # what one request may take from all the others, to save its own hop to a thread
+THREAD_BYTES = 1 * MB
+
+
+async def answer(parts: Runtime, name: str, question: Question) -> Reply:
+    loaded = parts.models.peek(name) or await to_thread.run_sync(parts.models.load, name)
+    settings = parts.settings
+    if len(question.body) <= INLINE_BYTES and not question.reasons:
+        rows = question.read(loaded.model, settings.max_predict_rows)
+        if loaded.pace.seconds(len(rows)) <= INLINE_SECONDS:
+            reply = question.answer(loaded, rows, 1)
+        else:
+            reply = await to_thread.run_sync(question.answer, loaded, rows, settings.threads)
+    elif len(question.body) <= THREAD_BYTES:
+        reply = await to_thread.run_sync(read_and_answer, question, loaded, settings)
+    else:
+        run = read_and_answer if question.is_csv else partial(_in_worker, parts)
+        reply = await to_thread.run_sync(run, question, loaded, settings, limiter=parts.bulk_slots)
+    return reply
+
+
+def as_response(reply: Reply) -> Response:
+    return Response(reply.body, headers={name.decode(): value.decode() for name, value in reply.headers})
+
+
+def _in_worker(parts: Runtime, question: Question, loaded: Loaded, settings: object) -> Reply:
+    """A JSON parser holds the interpreter's lock from start to end, so in a thread it would still stop the loop."""
+    task = Task("service.api.questions:answer_in_worker", (question, loaded.id, loaded.blob, settings))
+    try:
+        reply: Reply = parts.executor.run(task, Handle())
+    except Damaged:  # the file went with a delete while this request waited, but the model is still at hand
+        return read_and_answer(question, loaded, parts.settings)
+    except Crashed as error:
+        raise Unavailable("The worker that was scoring these rows stopped; send them again, or fewer.") from error
+    return reply

@@ -1,0 +1,54 @@
+"""Take a model's file away, and bring one in."""
+
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
+
+from service.api.downloads import attachment, download
+from service.api.ids import ModelId
+from service.api.models import StoredModel, show_model
+from service.api.multipart import receive_form
+from service.api.problems import problems
+from service.api.runtime import Parts
+from service.errors import DiskFull, InvalidInput, NotFound, TooLarge, UnsupportedType
+from service.jobs.tasks import Crashed, Handle, Task
+from service.store.models import add_saved
+from service.store.records import get
+from service.store.schema import ModelRow
+
+router = APIRouter(prefix="/v1/models", tags=["models"])
+
+MEDIA_TYPE = "application/octet-stream"
+FORM = {
+    "type": "object",
+    "required": ["file"],
+    "additionalProperties": False,
+    "properties": {"file": {"type": "string", "format": "binary", "description": "A downloaded model."}},
+}
+
+
+@router.get("/{model_id}/file", response_class=Response, responses=download(MEDIA_TYPE) | problems(NotFound))
+def download_model(model_id: ModelId, parts: Parts) -> Response:
+    """The whole model as data, for another server or for `service.model.estimator.load` in Python."""
+    path = parts.store.blobs.fetch(get(parts.store.database, ModelRow, model_id).blob)
+    return FileResponse(path, headers=attachment(f"{model_id}.npz"), media_type=MEDIA_TYPE)
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses=problems(TooLarge, UnsupportedType, DiskFull),
+    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": FORM}}}},
+)
+async def import_model(request: Request, parts: Parts) -> StoredModel:
+    """Add a model from its file, under a new id. A damaged or edited file is refused."""
+    with parts.store.scratch.folder() as folder:
+        form = await receive_form(request, folder / "upload", parts.settings.max_upload_mb)
+        if form.fields:
+            raise InvalidInput(f"`{min(form.fields)}` is not a known field; send only `file`.")
+        task = Task("service.jobs.uploads:read_model", (folder / "upload",))
+        try:
+            saved = await to_thread.run_sync(parts.executor.run, task, Handle(), limiter=parts.upload_slots)
+        except Crashed:
+            raise InvalidInput("The file crashed the reader, so it is damaged or too big for memory.") from None
+    return show_model(await to_thread.run_sync(add_saved, parts.store, saved))

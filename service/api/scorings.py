@@ -1,0 +1,64 @@
+"""Score a stored table as a job, and download the scores."""
+
+from typing import Annotated, Literal
+
+import pyarrow.parquet as pq
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import FileResponse, StreamingResponse
+
+from service.api.bodies import JsonRoute
+from service.api.downloads import attachment, download
+from service.api.ids import JobId, ModelId
+from service.api.jobs import Job
+from service.api.problems import problems
+from service.api.runtime import Parts
+from service.api.submissions import IdempotencyKey, OnDataset, examples, submit
+from service.errors import Conflict, DiskFull, NotFound, QueueFull, TooLarge, UnsupportedType
+from service.jobs.scores import ScoringRequest, as_csv, check_scoring
+from service.model import ModelCard
+from service.store.records import get
+from service.store.schema import JobRow, ModelRow
+from service.tables import Profile
+
+router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute, responses=problems(NotFound))
+
+CSV, PARQUET = "text/csv", "application/vnd.apache.parquet"
+
+
+class ScoringJob(ScoringRequest, OnDataset):
+    """A table to score."""
+
+
+@router.post(
+    "/models/{model_id}/scorings", status_code=202, responses=problems(TooLarge, UnsupportedType, QueueFull, DiskFull)
+)
+def score(
+    model_id: ModelId,
+    body: Annotated[ScoringJob, examples(beside_the_amount={"keep": ["amount"]})],
+    parts: Parts,
+    key: IdempotencyKey = None,
+) -> Job:
+    """Predict every row of a stored table. Once the job has succeeded, `GET /v1/jobs/{job_id}/file` has the scores."""
+
+    def check(profile: Profile) -> None:
+        check_scoring(body, ModelCard.model_validate(get(parts.store.database, ModelRow, model_id).card), profile)
+
+    return submit(parts, "score", body, key, check, model_id)
+
+
+@router.get("/jobs/{job_id}/file", response_class=Response, responses=download(CSV, PARQUET) | problems(Conflict))
+def download_scores(
+    job_id: JobId,
+    parts: Parts,
+    format: Annotated[Literal["csv", "parquet"], Query(description="The kind of file.")] = "csv",
+) -> Response:
+    """The scores of a scoring job. In CSV, text that a spreadsheet would run as a formula starts with an apostrophe."""
+    job = get(parts.store.database, JobRow, job_id)
+    if job.kind != "score":
+        raise NotFound("Only a scoring job has a file; POST /v1/models/{model_id}/scorings starts one.")
+    if job.blob is None:
+        raise Conflict(f"This job's status is `{job.status}`; its file exists only once it has succeeded.")
+    path, headers = parts.store.blobs.fetch(job.blob), attachment(f"{job.id}.{format}")
+    if format == "parquet":
+        return FileResponse(path, headers=headers, media_type=PARQUET)
+    return StreamingResponse(as_csv(pq.ParquetFile(path)), headers=headers, media_type=CSV)

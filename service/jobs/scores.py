@@ -1,0 +1,136 @@
+"""Score a stored table into a Parquet file, a batch at a time, and read that file back as CSV."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+from pydantic import Field
+
+from service.algorithms.methods.base import Specification
+from service.errors import InvalidInput
+from service.jobs.tasks import Context
+from service.model import Model, ModelCard, Prediction
+from service.model.card import Described
+from service.model.reasons import explain
+from service.tables import Column, Profile, read_batches, read_table
+from service.tables.names import locate
+from service.training.request import ColumnNames
+from service.training.target import Source
+
+BATCH_CELLS = 1_000_000
+EXPLAINED_ROWS = 2_000  # reasons are slow, so they are written in smaller batches, which keeps the progress moving
+FORMULA = r"^\s*[-=+@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]|^[\t\r\n]"
+NUMBER = r"^[-+][0-9]*\.?[0-9]+$"
+UNCALIBRATED = "The model was trained with validation `none`, so its probabilities are only scores."
+
+
+class ScoringRequest(Specification):
+    keep: ColumnNames = []
+    """Columns of the table, such as an id, to copy in front of the predictions."""
+    reasons: int = Field(0, ge=0, le=100)
+    """How many reasons to give for each row. They take about a thousand times as long as the prediction."""
+
+
+class Scores(Described):
+    """The file that a scoring job made, which has a row for each of the table's, in the same order."""
+
+    rows: int = Field(examples=[4000])
+    """How many rows were scored."""
+    columns: list[str] = Field(examples=[["card_id", "predicted_label", "probability_no", "probability_yes"]])
+    """The file's header."""
+    calibrated: bool
+    """False if the numbers are only scores, as with validation `none`."""
+
+
+def check_scoring(request: ScoringRequest, card: ModelCard, profile: Profile) -> None:
+    locate([Column(name=f.name, type=f.type) for f in card.features], [column.name for column in profile.columns])
+    if taken := set(_kept_names(request, profile)) & set(_added_fields(request, card).names):
+        raise InvalidInput(f"The scores have their own column '{min(taken)}'; take it out of `keep`, or rename it.")
+
+
+def write_scores(
+    context: Context, model: Model, source: Source, request: ScoringRequest, destination: Path
+) -> tuple[Scores, list[str]]:
+    """Give a description of the file, and the warnings."""
+    kept = read_table(source.path, _kept_names(request, source.profile))
+    plain = pa.schema([(name, _plainest_type(kept[name])) for name in kept.column_names])
+    schema = pa.schema([*plain, *_added_fields(request, model.card)])
+    size = min(EXPLAINED_ROWS if request.reasons else BATCH_CELLS, _batch_rows(schema))
+    warnings = dict.fromkeys([UNCALIBRATED] if model.card.classes and not model.card.calibrated else [])
+    done = 0
+    with pq.ParquetWriter(destination, schema) as writer:
+        for batch in read_batches(source.path, source.profile, model.columns):
+            for start in range(0, batch.num_rows, size):
+                context.report(done / source.profile.rows, "scoring")
+                rows = batch.slice(start, size)
+                prediction = model.predict_table(rows, context.threads)
+                copied = [cells.slice(done, rows.num_rows) for cells in kept.columns]
+                added = _outputs(prediction) + _reasons(model, rows, prediction, request.reasons, context.threads)
+                writer.write_table(pa.table(copied + added, schema=schema))
+                warnings |= dict.fromkeys(prediction.warnings)
+                done += rows.num_rows
+    return Scores(rows=done, columns=schema.names, calibrated=model.card.calibrated), list(warnings)
+
+
+def as_csv(file: pq.ParquetFile) -> Iterator[bytes]:
+    with file:
+        names = _defused(pa.array(file.schema_arrow.names)).to_pylist()
+        for number, batch in enumerate(file.iter_batches(_batch_rows(file.schema_arrow), use_threads=False)):
+            columns = [_defused(cells) if pa.types.is_string(cells.type) else cells for cells in batch.columns]
+            text = pa.BufferOutputStream()
+            pyarrow.csv.write_csv(pa.table(columns, names), text, pyarrow.csv.WriteOptions(include_header=not number))
+            yield text.getvalue().to_pybytes()
+
+
+def _defused(texts: pa.Array) -> pa.Array:
+    """Put an apostrophe before any text that a spreadsheet would run. A label such as -1 is only a number."""
+    risky = pc.and_not(pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
+
+
+def _batch_rows(schema: pa.Schema) -> int:
+    return max(BATCH_CELLS // len(schema), 1000)
+
+
+def _kept_names(request: ScoringRequest, profile: Profile) -> list[str]:
+    return list(dict.fromkeys(profile.find(name).name for name in request.keep))
+
+
+def _plainest_type(cells: pa.ChunkedArray) -> pa.DataType:
+    """The type that loses nothing and reads best: an id is not to come out as 1.2e+11, nor a day with a time."""
+    choices = {pa.float64(): [pa.int64()], pa.timestamp("us"): [pa.date32()]}
+    for kind in choices.get(cells.type, []):
+        with suppress(pa.ArrowInvalid):
+            if all(chunk.cast(kind).cast(cells.type).equals(chunk) for chunk in cells.chunks):
+                return kind
+    return pa.string() if pa.types.is_dictionary(cells.type) else cells.type
+
+
+def _added_fields(request: ScoringRequest, card: ModelCard) -> pa.Schema:
+    fields = [("prediction", pa.float64())]
+    if card.classes is not None:
+        fields = [("predicted_label", pa.string()), *((f"probability_{name}", pa.float64()) for name in card.classes)]
+    for rank in range(1, min(request.reasons, len(card.features)) + 1):
+        fields += [(f"reason_{rank}", pa.string()), (f"contribution_{rank}", pa.float64())]
+    return pa.schema(fields)
+
+
+def _outputs(prediction: Prediction) -> list[Sequence[object]]:
+    return [*([] if prediction.labels is None else [prediction.labels]), *prediction.values.T]
+
+
+def _reasons(model: Model, rows: pa.Table, prediction: Prediction, count: int, threads: int) -> list[pa.Array]:
+    if not count:
+        return []
+    names = pa.array([column.name for column in model.columns])
+    columns, contributions = explain(model, rows, prediction.values, threads).strongest(count)
+    arrays = []
+    for column, contribution in zip(columns.T, contributions.T, strict=True):
+        no_reason = np.asarray(contribution == 0)
+        arrays += [names.take(pa.array(column, mask=no_reason)), pa.array(contribution, mask=no_reason)]
+    return arrays
