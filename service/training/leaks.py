@@ -8,7 +8,7 @@ from service.algorithms.samples import Samples
 from service.algorithms.trees.binning import GAP_BIN
 
 SCANNED_ROWS = 20_000  # of each class
-COARSE_BINS = 48
+MOST_COARSE_BINS = 48
 LEAST_CLASS_ROWS = 10
 TELLING_SKILL = 0.9  # on a scale from guessing (0) to perfect (1)
 TELLING_ROWS = 20
@@ -44,10 +44,11 @@ def _scan(
     """Each column's leave-one-out balanced accuracy, and whether one of its few values means a rare class."""
     skill, sure = np.zeros(len(bins)), np.zeros(len(bins), np.bool_)
     counts, merged = np.empty((256, len(sizes))), np.empty(256, np.uint8)
+    coarse = min(max(sizes.min() // 12 * 2, 8), MOST_COARSE_BINS)  # so that the rarest class has a few rows in each
     for column in range(len(bins)):
         for index in range(256):
-            is_exact = categorical[column] or n_bins[column] <= COARSE_BINS or index >= n_bins[column]
-            merged[index] = index if is_exact else index * COARSE_BINS // n_bins[column]
+            is_exact = categorical[column] or n_bins[column] <= coarse or index >= n_bins[column]
+            merged[index] = index if is_exact else index * coarse // n_bins[column]
         counts[:] = 0
         start = 0
         for label in range(len(sizes)):

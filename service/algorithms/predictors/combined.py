@@ -45,7 +45,7 @@ class Vote(Predictor):
 
     def predict(self, x: Matrix) -> Floats:
         scores = self.voter.predict(x)
-        return np.eye(scores.shape[1]).take(scores.argmax(axis=1), axis=0)
+        return np.asarray(np.eye(scores.shape[1])[scores.argmax(axis=1)])
 
     def check(self, columns: int) -> int:
         return self.voter.check(columns)

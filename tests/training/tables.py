@@ -1,0 +1,60 @@
+"""Seeded tables, taken through the real reader and the real training code."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from service.tables import ReadOptions, TableLimits, ingest, read_table
+from service.training.checks import check_request
+from service.training.request import TrainingRequest
+from service.training.runner import LocalRunner
+from service.training.target import Source
+from service.training.train import train
+
+FOREST = {"algorithm": "balanced_random_forest", "n_estimators": 30}
+
+
+def payments(rows, seed=0):
+    """About 6% fraud, from a number with gaps and a category."""
+    rng = np.random.default_rng(seed)
+    risk, country = rng.normal(size=rows), rng.choice(["DE", "FR", "US"], rows)
+    fraud = rng.logistic(size=rows) + 2 * risk + 2 * (country == "US") > 5.2
+    return {
+        "risk": np.where(rng.random(rows) < 0.05, np.nan, risk.round(4)),
+        "country": country,
+        "amount": rng.lognormal(3, 1, rows).round(2),
+        "target": np.where(fraud, "yes", "no"),
+    }
+
+
+def noise(rows, rate=0.1, columns=5, seed=0):
+    rng = np.random.default_rng(seed)
+    return {f"x{i}": rng.normal(size=rows).round(5) for i in range(columns)} | {"target": (rng.random(rows) < rate) * 1}
+
+
+def pick(table, rows):
+    return {name: values[rows] for name, values in table.items()}
+
+
+class Workbench:
+    def __init__(self, folder):
+        self.folder, self.files = folder, 0
+
+    def store(self, table):
+        self.files += 1
+        text, stored = self.folder / f"{self.files}.csv", self.folder / f"{self.files}.arrow"
+        pyarrow.csv.write_csv(
+            pa.table({name: pa.array(cells, from_pandas=True) for name, cells in table.items()}), text
+        )
+        return Source(stored, ingest(text, text.name, stored, ReadOptions(), TableLimits()))
+
+    def train(self, table, threads=2, **fields):
+        source, request = self.store(table), TrainingRequest(**({"target": "target", "ensemble": FOREST} | fields))
+        check_request(request, source.profile)
+        return train(source, request, LocalRunner(threads))
+
+    def predict(self, model, table):
+        return model.predict_table(read_table(self.store(table).path, [column.name for column in model.columns]))
+
+    def chances(self, model, table):
+        return self.predict(model, table).values[:, model.positive]
