@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import pkgutil
 import threading
+import time
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
@@ -13,6 +14,8 @@ from service.errors import RarefyError
 from service.jobs.tasks import Context, OverLimit, Task
 from service.store.blobs import BlobStore
 from service.store.scratch import Scratch
+
+REPORT_SECONDS = 0.1  # each report wakes the server, which takes a core from the task
 
 log = logging.getLogger(__name__)
 
@@ -32,18 +35,19 @@ class Answer:
 def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, threads: int) -> None:
     threading.Thread(target=_die_with_server, daemon=True).start()
     sending = threading.Lock()
-    last = Progress(-1.0, "")
+    last_stage, last_sent = "", 0.0
 
     def report(fraction: float, stage: str) -> None:
-        nonlocal last
+        nonlocal last_stage, last_sent
         with sending:
-            if stage != last.stage or abs(fraction - last.fraction) >= 0.01:
-                last = Progress(min(max(float(fraction), 0.0), 1.0), stage)
-                pipe.send(last)
+            if stage != last_stage or time.monotonic() - last_sent > REPORT_SECONDS:
+                last_stage, last_sent = stage, time.monotonic()
+                pipe.send(Progress(min(max(float(fraction), 0.0), 1.0), stage))
 
     try:
         while True:
-            answer = _perform(pipe.recv(), Context(blobs, scratch, threads, report))
+            task, last_stage = pipe.recv(), ""
+            answer = _perform(task, Context(blobs, scratch, threads, report))
             with sending:
                 pipe.send(answer)
     except (EOFError, ConnectionError):
