@@ -6,16 +6,32 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from service.api import algorithms, aliases, datasets, health, jobs, model_files, models, predict, scorings, submissions
+from service.api import (
+    algorithms,
+    aliases,
+    datasets,
+    health,
+    jobs,
+    metrics,
+    model_files,
+    models,
+    open_inference,
+    predict,
+    scorings,
+    submissions,
+)
 from service.api.guard import Guard
+from service.api.observer import Observer
+from service.api.pages import add_console
 from service.api.problems import Problem, answer_errors_as_problems, problems
 from service.api.runtime import Runtime
+from service.api.shortcut import Shortcut
+from service.api.tensors import InferenceRequest
 from service.bundled import bundled
 from service.errors import Forbidden, InvalidInput, RarefyError, Unauthorized, Unavailable
 
@@ -36,19 +52,20 @@ TAGS = {
     "models": "Trained models and their predictions.",
     "aliases": "Names for models, which can be moved without a pause.",
     "algorithms": "The methods on offer.",
-    "health": "Probes, which need no key.",
+    "open inference": "The same predictions in the Open Inference Protocol (KServe V2), whose errors have their own form.",
+    "health": "Probes, which need no key, and metrics.",
 }
-RESOURCES = (datasets, submissions, jobs, models, predict, model_files, scorings, aliases, algorithms)
+RESOURCES = (datasets, submissions, jobs, models, predict, model_files, scorings, aliases, algorithms, metrics)
 
 
 def create_app(runtime: Runtime) -> ASGIApp:
     api = create_api()
     api.state.runtime = runtime
-    app: ASGIApp = Guard(api, runtime.settings, runtime.keys)
+    app: ASGIApp = Guard(Shortcut(api, runtime), runtime.settings, runtime.keys)
     if origins := runtime.settings.cors_origins:
-        # Outermost, because a preflight carries no key and a page must be able to read a refusal.
-        app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["Retry-After"])
-    return app
+        # Outside the guard, because a preflight carries no key and a page must be able to read a refusal.
+        app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"])
+    return Observer(app)
 
 
 def create_api() -> FastAPI:
@@ -68,9 +85,10 @@ def create_api() -> FastAPI:
         api.include_router(
             resource.router, responses=problems(Unauthorized, Forbidden, InvalidInput, RarefyError, Unavailable)
         )
+    api.include_router(open_inference.router)
     api.include_router(health.router, responses=problems(Forbidden))
     api.mount("/docs/examples", StaticFiles(directory=bundled("examples")))
-    api.add_route("/", lambda _: RedirectResponse("/docs"), include_in_schema=False)
+    add_console(api)
     answer_errors_as_problems(api)
     _complete_openapi(api)
     return api
@@ -82,6 +100,8 @@ def _complete_openapi(api: FastAPI) -> None:
     key = {"type": "http", "scheme": "bearer", "description": "From `rarefy keys create`. Not needed on loopback."}
     document["components"]["securitySchemes"] = {"key": key}
     document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    inference = InferenceRequest.model_json_schema(ref_template="#/components/schemas/{model}")
+    document["components"]["schemas"] |= inference.pop("$defs") | {"InferenceRequest": inference}
     document["security"] = [{"key": []}, {}]
 
 

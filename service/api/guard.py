@@ -10,9 +10,9 @@ from service.errors import Forbidden, RarefyError, Unauthorized
 from service.settings import Settings, is_loopback
 from service.store.keys import KeyRing
 
-# These hold no data. The docs are among them because that is where a key is typed in.
-OPEN_PATHS = re.compile(r"/|/(v2/)?health/\w+|/docs(/.*)?|/openapi\.json")
-PREDICT_SCOPE = re.compile(r"POST /v1/models/[^/]+/predict|GET /v1/models/[^/]+|(GET|POST) /v2(/.*)?")
+# These hold no data. The console and the docs are among them because that is where a key is typed in.
+OPEN_PATHS = re.compile(r"/|/console/.*|/(v2/)?health/\w+|/docs(/.*)?|/openapi\.json")
+PREDICT_SCOPE = re.compile(r"POST /v1/models/[^/]+/predict|GET /v1/models/[^/]+|(GET|POST) /v2(/.*)?|GET /metrics")
 HOST = re.compile(r"(?:\[(?P<ipv6>[^]]+)]|(?P<name>[^:]+))(:\d+)?")
 
 
@@ -27,7 +27,7 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and (error := self._refusal(scope, dict(scope["headers"]))):
-            await problem_response(error)(scope, receive, send)
+            await problem_response(error, scope)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 

@@ -34,7 +34,7 @@ def test_every_documented_error_is_a_problem(document):
 
 
 def test_the_docs_page_needs_no_internet_and_offers_the_example_table(server):
-    links = re.findall(r'(?:src|href)="([^"]+)"', server.http.get("/", follow_redirects=True).text)
+    links = re.findall(r'(?:src|href)="([^"]+)"', server.http.get("/docs").text)
     assert links
     assert all(link.startswith("/") and server.http.get(link).is_success for link in links)
     assert server.http.get("/docs/examples/payments.csv").content == PAYMENTS.read_bytes()
