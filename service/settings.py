@@ -27,6 +27,7 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=1, le=65535)
+    http_workers: int = Field(1, ge=1, le=256)
     data_dir: Path = Path("rarefy-data")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 

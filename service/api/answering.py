@@ -1,6 +1,6 @@
 """Decide where a prediction runs. Every protocol's route comes through here."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from anyio import to_thread
 from fastapi import Response
@@ -9,12 +9,15 @@ from service.api.questions import Question, Reply, read_and_answer
 from service.api.runtime import Runtime
 from service.errors import Damaged, Unavailable
 from service.jobs.tasks import Crashed, Handle, Task
-from service.settings import MB
+from service.settings import MB, Settings
 from service.store.model_cache import Loaded
+from service.telemetry import PREDICTIONS
 
 INLINE_BYTES = 32 * 1024
 INLINE_SECONDS = 0.001  # what one request may take from all the others, to save its own hop to a thread
 THREAD_BYTES = 1 * MB
+
+_predictions_of = lru_cache(1024)(PREDICTIONS.labels)
 
 
 async def answer(parts: Runtime, name: str, question: Question) -> Reply:
@@ -31,6 +34,7 @@ async def answer(parts: Runtime, name: str, question: Question) -> Reply:
     else:
         run = read_and_answer if question.is_csv else partial(_in_worker, parts)
         reply = await to_thread.run_sync(run, question, loaded, settings, limiter=parts.bulk_slots)
+    _predictions_of(loaded.id).inc(reply.rows)
     return reply
 
 
@@ -38,13 +42,13 @@ def as_response(reply: Reply) -> Response:
     return Response(reply.body, headers={name.decode(): value.decode() for name, value in reply.headers})
 
 
-def _in_worker(parts: Runtime, question: Question, loaded: Loaded, settings: object) -> Reply:
+def _in_worker(parts: Runtime, question: Question, loaded: Loaded, settings: Settings) -> Reply:
     """A JSON parser holds the interpreter's lock from start to end, so in a thread it would still stop the loop."""
     task = Task("service.api.questions:answer_in_worker", (question, loaded.id, loaded.blob, settings))
     try:
         reply: Reply = parts.executor.run(task, Handle())
     except Damaged:  # the file went with a delete while this request waited, but the model is still at hand
-        return read_and_answer(question, loaded, parts.settings)
+        return read_and_answer(question, loaded, settings)
     except Crashed as error:
         raise Unavailable("The worker that was scoring these rows stopped; send them again, or fewer.") from error
     return reply

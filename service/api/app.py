@@ -52,7 +52,7 @@ TAGS = {
     "models": "Trained models and their predictions.",
     "aliases": "Names for models, which can be moved without a pause.",
     "algorithms": "The methods on offer.",
-    "open inference": "The same predictions in the Open Inference Protocol (KServe V2), whose errors have their own form.",
+    "open inference": "Predictions in the Open Inference Protocol (KServe V2), whose errors have their own form.",
     "health": "Probes, which need no key, and metrics.",
 }
 RESOURCES = (datasets, submissions, jobs, models, predict, model_files, scorings, aliases, algorithms, metrics)

@@ -11,8 +11,8 @@ from pydantic import Field, ValidationError
 from service.api.ids import DatasetId, Stored
 from service.api.multipart import receive_form
 from service.api.paging import Page, PageQuery, Text, read_page
-from service.api.parsing import parse_json
-from service.api.problems import invalid_input, problems
+from service.api.parsing import invalid_input, parse_json
+from service.api.problems import problems
 from service.api.runtime import Parts
 from service.errors import Conflict, DiskFull, InvalidInput, NotFound, TooLarge, UnsupportedType
 from service.jobs.tasks import Crashed, Executor, Handle, Task

@@ -10,11 +10,13 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
-from service.errors import Damaged, InvalidInput, RarefyError
+from service.api.parsing import invalid_input
+from service.errors import Damaged, RarefyError
 
 MEDIA_TYPE = "application/problem+json"
-MISTAKES_SHOWN = 3
+FAULT = "The request met a fault in the server; its log has the details."
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +29,10 @@ class Problem(BaseModel):
     detail: str = Field(description="The cause and the remedy.", examples=["The table has no column 'frod'."])
 
 
-def problem_response(error: RarefyError) -> Response:
+def problem_response(error: RarefyError, scope: Scope) -> Response:
     if error.status >= 500 and (error.__cause__ or isinstance(error, Damaged)):
         log.error("%s Cause: %r", error, error.__cause__)
-    return _response(error.status, error.title, str(error), dict(error.headers))
+    return _response(scope, error.status, error.title, str(error), dict(error.headers))
 
 
 def problems(*errors: type[RarefyError]) -> dict[int | str, dict[str, Any]]:
@@ -39,45 +41,27 @@ def problems(*errors: type[RarefyError]) -> dict[int | str, dict[str, Any]]:
     return {error.status: {"description": error.title, "content": content} for error in errors}
 
 
-def invalid_input(mistakes: list[Any]) -> InvalidInput:
-    """One sentence from pydantic's list of errors, without the values that it would echo."""
-    named = list(dict.fromkeys(map(_describe, mistakes)))
-    more = f" (and {len(named) - MISTAKES_SHOWN} more)" if len(named) > MISTAKES_SHOWN else ""
-    return InvalidInput(f"{'; '.join(named[:MISTAKES_SHOWN])}{more}.")
-
-
 def answer_errors_as_problems(app: FastAPI) -> None:
     @app.exception_handler(RarefyError)
-    async def known(_: Request, error: RarefyError) -> Response:
-        return problem_response(error)
+    async def known(request: Request, error: RarefyError) -> Response:
+        return problem_response(error, request.scope)
 
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> Response:
-        return problem_response(invalid_input(list(error.errors())))
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return problem_response(invalid_input(list(error.errors())), request.scope)
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:
         detail = f"There is no {request.method} {request.scope['path'][:200]}; /docs lists the routes."
-        return _response(error.status_code, HTTPStatus(error.status_code).phrase, detail, error.headers)
+        return _response(request.scope, error.status_code, HTTPStatus(error.status_code).phrase, detail, error.headers)
 
     @app.exception_handler(Exception)
-    async def unexpected(_: Request, error: Exception) -> Response:
-        return _response(500, RarefyError.title, "The request met a fault in the server; its log has the details.")
+    async def unexpected(request: Request, error: Exception) -> Response:
+        return _response(request.scope, 500, RarefyError.title, FAULT)
 
 
-def _describe(mistake: Mapping[str, Any]) -> str:
-    steps = mistake["loc"][1:] if mistake["loc"][:1] in (("body",), ("query",), ("header",)) else mistake["loc"]
-    # Steps such as `constrained-int` or `list[str]` are pydantic's names for the arms of a union.
-    fields = [str(step)[:80] for step in steps if "[" not in str(step) and not str(step).startswith("constrained-")]
-    place = f"`{'.'.join(fields)}`" if fields else "The body"
-    if mistake["type"] == "extra_forbidden":
-        return f"{place} is not a known field (/docs lists them)"
-    if mistake["type"] == "missing":
-        return f"{place} is required"
-    message = mistake["msg"].removeprefix("Value error, ").rstrip(".")[:600]
-    return f"{place}: {message[:1].lower()}{message[1:]}" if fields or mistake["type"] != "value_error" else message
-
-
-def _response(status: int, title: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def _response(scope: Scope, status: int, title: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     detail = detail.encode(errors="replace").decode()  # it may quote a name that is not valid Unicode
+    if scope["path"] == "/v2" or scope["path"].startswith("/v2/"):  # the Open Inference Protocol has its own form
+        return Response(orjson.dumps({"error": detail}), 400 if status == 422 else status, headers, "application/json")
     return Response(orjson.dumps({"title": title, "status": status, "detail": detail}), status, headers, MEDIA_TYPE)

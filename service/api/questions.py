@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import orjson
 import pyarrow as pa
@@ -18,14 +18,15 @@ from service.tables import parse_csv, parse_records
 
 MAX_EXPLAINED_ROWS = 10_000
 MAX_EXPLAINING_SECONDS = 60
+JSON_HEADERS = ((b"content-type", b"application/json"),)
 
-Rows = Sequence[Mapping[str, object]] | pa.Table
+Rows: TypeAlias = Sequence[Mapping[str, object]] | pa.Table
 
 
 class Reply(NamedTuple):
     body: bytes
     rows: int
-    headers: tuple[tuple[bytes, bytes], ...] = ((b"content-type", b"application/json"),)
+    headers: tuple[tuple[bytes, bytes], ...] = JSON_HEADERS
 
 
 class Question(Protocol):

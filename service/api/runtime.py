@@ -3,8 +3,9 @@
 import logging
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
@@ -28,9 +29,18 @@ SCRATCH_SWEEP_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Seat:
+    """A process's place among those that serve one port. Only the first runs jobs, so that `workers` holds."""
+
+    number: int = 0
+    warm: Any = field(default_factory=lambda: [False])  # a flag for each process, in memory that they share
+
+
 class Runtime:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, seat: Seat) -> None:
         self.settings = settings
+        self._seat = seat
         self.store = open_store(settings)
         self.keys = KeyRing(self.store.database)
         self.models = ModelCache(self.store, settings.model_cache_mb * MB)
@@ -41,16 +51,16 @@ class Runtime:
         self.upload_slots = CapacityLimiter(settings.workers)  # apart from the jobs' slots
         self.bulk_slots = CapacityLimiter(settings.workers)  # for large predict requests
         self.draining = threading.Event()
-        self._warm_up = threading.Thread(target=warm_up_prediction, name="warm-up", daemon=True)
 
     @property
     def ready(self) -> bool:
-        return self.executor.ready and not self._warm_up.is_alive()
+        return self.executor.ready and all(self._seat.warm)
 
     def start(self) -> None:
         self.executor.start()
-        self.dispatcher.start()
-        self._warm_up.start()
+        if self._seat.number == 0:
+            self.dispatcher.start()
+        threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
         sweep_seconds = self.settings.sweep_seconds
         self.repeat(self.keys.refresh, KEY_REFRESH_SECONDS)
         self.repeat(self.models.refresh, MODEL_REFRESH_SECONDS)
@@ -74,12 +84,19 @@ class Runtime:
     def drain(self) -> None:
         """The first half of a shutdown: hand jobs back, while requests in flight still finish."""
         self.draining.set()
-        self.dispatcher.close()
+        if self._seat.number == 0:
+            self.dispatcher.close()
 
     def close(self) -> None:
         self.drain()
         self.executor.close()
         self.store.database.close()
+
+    def _warm_up(self) -> None:
+        warm_up_prediction()
+        while not self.executor.ready and not self.draining.wait(0.02):
+            pass
+        self._seat.warm[self._seat.number] = True
 
 
 async def _runtime(request: Request) -> Runtime:

@@ -4,14 +4,18 @@ import asyncio
 import gc
 import logging
 import socket
+import sys
 
 import uvicorn
 
 from service.api.app import create_app
-from service.api.runtime import Runtime
+from service.api.processes import supervise
+from service.api.runtime import Runtime, Seat
+from service.logs import configure_logging
 from service.settings import Settings
 
 SHUTDOWN_SECONDS = 30
+SWITCH_SECONDS = 0.0005  # the event loop waits this long for a busy thread, several times in each request
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +45,19 @@ class Server(uvicorn.Server):
 
 
 def serve(settings: Settings) -> None:
-    logging.basicConfig(level=settings.log_level.upper(), format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("alembic").setLevel(logging.WARNING)
-    runtime = Runtime(settings)
+    if settings.http_workers > 1:
+        configure_logging(settings.log_level)
+        supervise(_serve_here, settings)
+    else:
+        _serve_here(settings, Seat())
+
+
+def _serve_here(settings: Settings, seat: Seat, sockets: list[socket.socket] | None = None) -> None:
+    configure_logging(settings.log_level)
+    runtime = Runtime(settings, seat)
     if settings.needs_key and not runtime.keys:
         log.warning("Every request needs a key, and there is none yet. Make one with: rarefy keys create NAME")
     server = Server(runtime)
     gc.freeze()  # a full collection of everything imported would pause requests
-    server.run()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    server.run(sockets)

@@ -39,10 +39,13 @@ def serve(
     port: Annotated[int | None, _setting("PORT", "The port.", "8000")] = None,
     data_dir: DataDir = None,
     workers: Annotated[int | None, _setting("WORKERS", "How many jobs run at once.", "2 or more")] = None,
+    http_workers: Annotated[int | None, _setting("HTTP_WORKERS", "How many processes answer.", "1")] = None,
     require_key: Annotated[bool | None, _setting("REQUIRE_KEY", "Ask for keys on loopback too.", "no")] = None,
 ) -> None:
     """Start the service."""
-    settings = read_settings(host=host, port=port, data_dir=data_dir, workers=workers, require_key=require_key)
+    settings = read_settings(
+        host=host, port=port, data_dir=data_dir, workers=workers, http_workers=http_workers, require_key=require_key
+    )
     from service.api import server
 
     with plain_errors():

@@ -12,6 +12,7 @@ from typing import Any
 
 from service.errors import RarefyError
 from service.jobs.tasks import Context, OverLimit, Task
+from service.logs import configure_logging, log_ids
 from service.store.blobs import BlobStore
 from service.store.scratch import Scratch
 
@@ -32,8 +33,11 @@ class Answer:
     error: RarefyError | None = None
 
 
-def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, threads: int) -> None:
-    threading.Thread(target=_die_with_server, daemon=True).start()
+def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, threads: int, log_level: str) -> None:
+    configure_logging(log_level)
+    threading.Thread(target=die_with_parent, daemon=True).start()
+    # Thread pools make semaphores. Under any other start method these have names, which a killed worker would leak.
+    multiprocessing.set_start_method("fork", force=True)
     sending = threading.Lock()
     last_stage, last_sent = "", 0.0
 
@@ -55,6 +59,7 @@ def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, threads: int) ->
 
 
 def _perform(task: Task, context: Context) -> Answer:
+    log_ids.set(task.log_ids)
     try:
         return Answer(pkgutil.resolve_name(task.function)(context, *task.arguments))
     except RarefyError as error:
@@ -67,7 +72,7 @@ def _perform(task: Task, context: Context) -> Answer:
         return Answer(error=RarefyError(f"{cause}; the server's log has the details."))
 
 
-def _die_with_server() -> None:
+def die_with_parent() -> None:
     """A killed server cannot stop its workers, so each one watches it."""
     if server := multiprocessing.parent_process():
         server.join()

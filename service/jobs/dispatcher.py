@@ -11,6 +11,7 @@ from service.errors import RarefyError, Unavailable
 from service.jobs.orders import Order
 from service.jobs.queue import Queue
 from service.jobs.tasks import Crashed, Executor, Handle, Stopped, Task
+from service.logs import fields, log_ids
 
 TICK_SECONDS = 0.25
 
@@ -80,6 +81,8 @@ class Dispatcher:
             self._attendants.submit(self._attend, order, handle)
 
     def _attend(self, order: Order, handle: Handle) -> None:
+        log_ids.set({"job_id": order.job_id})
+        log.info("Job started", extra=fields(kind=order.kind, attempt=order.attempt))
         try:
             self._record(self._run(order, handle))
         except Exception:

@@ -32,7 +32,9 @@ class Worker:
     def __init__(self, blobs: BlobStore, scratch: Scratch, settings: Settings) -> None:
         self._settings = settings
         self._pipe, far_end = FORKSERVER.Pipe()
-        self._child = FORKSERVER.Process(target=serve, args=(far_end, blobs, scratch, settings.threads), daemon=True)
+        self._child = FORKSERVER.Process(
+            target=serve, args=(far_end, blobs, scratch, settings.threads, settings.log_level), daemon=True
+        )
         with far_end:
             self._child.start()
         # multiprocessing takes a child for dead once the forkserver is, so psutil does the watching and killing.
@@ -85,10 +87,12 @@ class Worker:
         return (self._memory() - self._memory_at_birth) / MB
 
     def _memory(self) -> int:
+        """Resident bytes. Linux tells which of them are mapped files, and those it can drop at will."""
         try:
-            return int(self._process.memory_info().rss)
+            memory = self._process.memory_info()
         except psutil.NoSuchProcess:
             return 0
+        return int(memory.rss - getattr(memory, "shared", 0))
 
     def _crash(self) -> Crashed:
         self._child.join(1)

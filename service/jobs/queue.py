@@ -4,21 +4,26 @@ A claim raises a job's attempt number, and every later write by that worker must
 cancelled, or that lost its lease, can no longer change the job, and no job is ever finished twice.
 """
 
+import logging
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import exc, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import event, exc, func, select
+from sqlalchemy.orm import Session, object_session
 
 from service.errors import Conflict, InvalidInput, QueueFull
 from service.jobs.orders import Order, Outcome
+from service.logs import fields
 from service.settings import Settings
 from service.store.database import Database
 from service.store.ids import new_id, now
 from service.store.records import find
 from service.store.schema import ACTIVE, DatasetRow, JobKind, JobRow, JobStatus, Json, ModelRow
+from service.telemetry import JOBS_ENDED
 
 MAX_LAPSES = 10
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Queue:
             if twin := self.replay(submission, idempotency_key):  # the same request, sent twice at once
                 return twin
             raise
+        log.info("Job queued", extra=fields(job_id=job.id, kind=job.kind))
         return job
 
     def cancel(self, job_id: str) -> JobRow:
@@ -74,6 +80,11 @@ class Queue:
                 raise Conflict(f"This job is {job.status}; cancel it first.")
             session.delete(job)
         return job
+
+    def count_active(self) -> dict[JobStatus, int]:
+        counts = select(JobRow.status, func.count()).where(JobRow.status.in_(ACTIVE)).group_by(JobRow.status)
+        with self._database.read() as session:
+            return dict(session.execute(counts).all())
 
     def claim(self) -> Order | None:
         """Take the oldest queued job."""
@@ -163,3 +174,8 @@ def _requeue(job: JobRow) -> None:
 def _end(job: JobRow, status: JobStatus, error: str | None = None) -> None:
     job.status, job.stage, job.error = status, status, error
     job.finished_at, job.lease_until = now(), None
+
+    @event.listens_for(object_session(job), "after_commit")
+    def announce(_: Session) -> None:
+        JOBS_ENDED.labels(job.kind, status).inc()
+        log.info("Job ended", extra=fields(job_id=job.id, kind=job.kind, status=status))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from service.errors import RarefyError
+from service.logs import log_ids
 from service.store.blobs import BlobStore
 from service.store.scratch import Scratch
 
@@ -21,6 +22,7 @@ class Task:
 
     function: str
     arguments: tuple[object, ...] = ()
+    log_ids: dict[str, str] = field(default_factory=lambda: dict(log_ids.get()))
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class ModelCache:
             with self._store.database.read() as session:
                 existing = set(session.scalars(select(ModelRow.id).where(ModelRow.id.in_(held))))
                 named = select(AliasRow.name, AliasRow.model_id).where(AliasRow.model_id.in_(held))
-                aliases = {name: model_id for name, model_id in session.execute(named)}
+                aliases = dict(session.execute(named).all())
             with self._lock:
                 self._aliases = aliases
                 for model_id in set(held) - existing:
