@@ -42,8 +42,8 @@ def convert(cells: pa.Array, column: Column) -> Converted:
         column = column.model_copy(update={"decimal": ".", "grouped": False})
     if len(cells) <= _FEW_CELLS:
         return _read_each(cells, column)
-    if column.type == "number" and (numbers := _cast_numbers(cells, column)) is not None:
-        return Converted(cells, drop_gap_numbers(numbers, column))
+    if (values := _convert_at_once(cells, column)) is not None:
+        return Converted(cells, values)
     distinct = cells.dictionary_encode()
     known = _convert_distinct(distinct.dictionary, column)
     misfits = _NO_ROWS
@@ -92,17 +92,44 @@ def _convert_plain(texts: pa.Array, column: Column) -> pa.Array | None:
     )
 
 
+def _convert_at_once(cells: pa.Array, column: Column) -> pa.Array | None:
+    """The values, if a glance shows that every cell is plainly spelled."""
+    with suppress(pa.ArrowInvalid):
+        if column.type == "number":
+            return _cast_numbers(cells, column)
+        return _cast_times(cells, column) if column.type == "datetime" else _drop_gaps(cells, column)
+    return None
+
+
 def _cast_numbers(cells: pa.Array, column: Column) -> pa.Array | None:
-    """The numbers, if every cell is a plain one."""
     if column.decimal == ",":
         if column.grouped and pc.any(pc.match_substring(cells, ".")).as_py():
             return None
         cells = pc.replace_substring(cells, ",", ".")
-    with suppress(pa.ArrowInvalid):
-        cells[:_FEW_CELLS].cast(pa.float64())  # a failing cast is slow, so fail early
-        numbers = cells.cast(pa.float64())
-        return numbers if all_finite(numbers) else None
-    return None
+    numbers = _cast(cells, column)
+    return drop_gap_numbers(numbers, column) if all_finite(numbers) else None
+
+
+def _cast_times(cells: pa.Array, column: Column) -> pa.Array | None:
+    # Arrow also takes the year 0 and an hour without minutes.
+    if column.gap_words or not set(pc.binary_length(cells).unique().to_pylist()) <= {None, 10, 16, 19}:
+        return None
+    return None if pc.any(pc.starts_with(cells, "0")).as_py() else _cast(cells, column)
+
+
+def _cast(cells: pa.Array, column: Column) -> pa.Array:
+    cells[:_FEW_CELLS].cast(ARROW_TYPES[column.type])  # a failing cast is slow, so fail early
+    return cells.cast(ARROW_TYPES[column.type])
+
+
+def _drop_gaps(cells: pa.Array, column: Column) -> pa.Array | None:
+    characters = np.frombuffer(cells.buffers()[2] or b" ", np.uint8)
+    if column.spellings or characters.min() < ord(" ") or characters.max() > ord("~"):
+        return None
+    if pc.any(pc.or_(pc.starts_with(cells, " "), pc.ends_with(cells, " "))).as_py():
+        return None
+    gaps = _is_in(cells, GAPS.difference(column.kept_words).union(column.gap_words))
+    return _keep(cells, pc.invert(gaps)) if gaps.true_count else cells
 
 
 def drop_gap_numbers(numbers: pa.Array, column: Column) -> pa.Array:

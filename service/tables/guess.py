@@ -1,5 +1,6 @@
 """From the texts in each column to its type, decimal mark and date order."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from service.tables.numerals import Numeral, find_numeral, is_sign
 from service.tables.schema import Column, ColumnType, DateOrder, DecimalMark, ReadOptions
 
 _FEW_VALUES = 10  # a column of so few numbers may be a label, where a rare word is a class and not a slip
+_PLAIN_NUMBERS = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,30})?(?:\n(?!$)|\Z))+")
 _MAYBE_CLASSES = ("none", "nil", "missing", "-")
 
 
@@ -20,7 +22,7 @@ class Evidence:
 
     def __init__(self, weights: Iterable[tuple[str, float]], gap_words: Sequence[str] = ()) -> None:
         self.texts: dict[str, float] = {}
-        for text, weight in weights:
+        for text, weight in _fewer_if_plain(list(weights)):
             if (text := clean(text)) not in gap_words:
                 self.texts[text] = self.texts.get(text, 0) + weight
         self.present = {text: weight for text, weight in self.texts.items() if not is_gap(text)}
@@ -113,6 +115,15 @@ class Evidence:
         others = self.present.keys()
         codes = all(text.isupper() for text in others) and any(len(text) == 2 for text in others - {"NO", "OK"})
         return ("NA",) if codes and "NA" in self.texts else ()
+
+
+def _fewer_if_plain(weights: list[tuple[str, float]]) -> list[tuple[str, float]]:
+    """Among nothing but plain numbers, a few and one of each shape say as much as all, which matters in wide tables."""
+    joined = "\n".join(text for text, _ in weights)
+    if len(weights) <= 2 * _FEW_VALUES or not _PLAIN_NUMBERS.fullmatch(joined):
+        return weights
+    shapes = {(len(text), text.find("."), text.startswith(("0", "-0"))): (text, weight) for text, weight in weights}
+    return weights[: 2 * _FEW_VALUES] + list(shapes.values())
 
 
 @dataclass

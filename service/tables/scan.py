@@ -1,10 +1,13 @@
 """One pass over a raw table: type each part, tally it and write it, on all cores and in bounded memory."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 from typing import TypeVar
 
 import pyarrow as pa
@@ -42,6 +45,7 @@ def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: P
         pa.OSFile(str(path), "wb") as file,
         pa.ipc.new_file(file, schema) as writer,
         ThreadPoolExecutor(threads) as pool,
+        _flushing(file.fileno()),
     ):
         for part, converted in _in_order((pool.submit(type_part, *item) for item in enumerate(parts)), ahead=threads):
             result.rows += len(part)
@@ -63,6 +67,24 @@ def _convert(part: Part, index: int, column: Column, *, as_text: bool) -> Conver
     if plain and (not plain.marks or (plain.marks == column.decimal and has_many_values(plain.values))):
         return Converted(plain.values, drop_gap_numbers(plain.values, column))
     return convert(part.cells(index), column)
+
+
+@contextmanager
+def _flushing(descriptor: int) -> Iterator[None]:
+    """Writes the file to disk as it grows, which leaves little to wait for when it is made durable."""
+    done = Event()
+
+    def flush() -> None:
+        while not done.wait(0.02):
+            os.fsync(descriptor)
+
+    with ThreadPoolExecutor(1) as pool:
+        flusher = pool.submit(flush)
+        try:
+            yield
+        finally:
+            done.set()
+        flusher.result()  # the disk reports a fault only once
 
 
 def _in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:

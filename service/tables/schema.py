@@ -75,7 +75,10 @@ class ReadOptions(BaseModel):
     delimiter: str | None = Field(
         default=None, pattern=r"^([\t -!#-/:-@\[-`{-~]|tab)$", description="The character between cells, or `tab`."
     )
-    skip_rows: int | None = Field(default=None, ge=0, le=1000, description="How many rows lie above the table.")
+    quoting: Literal["double", "single", "backslash", "none"] | None = Field(
+        default=None, description="How cells are quoted. `backslash` is double quotes with `\\` as the escape."
+    )
+    skip_rows: int | None = Field(default=None, ge=0, le=1_000_000, description="How many rows lie above the table.")
     header: bool | None = Field(default=None, description="Whether the table's first row holds the column names.")
     decimal: DecimalMark | None = Field(default=None, description="The decimal mark, which settles `1,234`.")
     date_order: DateOrder | None = Field(default=None, description="The order of day, month and year in `01/02/03`.")

@@ -18,7 +18,7 @@ from service.tables.numerals import LARGEST_EXACT_INTEGER, write_number
 from service.tables.schema import MAX_CLASSES, MAX_VALUES_SHOWN, Column, ColumnProfile
 from service.tables.wording import ROWS_NAMED
 
-SAMPLE_SIZE = 128
+SAMPLE_SIZE = 96
 _MAX_COUNTED = 300  # spellings; several may be one class
 _MAX_REMEMBERED = 1000
 _TOP = 10
@@ -51,6 +51,8 @@ class Tally:
             many = has_many_values(cells)
             self._counts.update({} if many else _count(cells, _MAX_COUNTED + 1))
             if many or len(self._counts) > _MAX_COUNTED:
+                # A sample of a column that is mostly zeros would not show how varied the rest is.
+                self._telling.update(islice(self._counts, SAMPLE_SIZE // 4))
                 self._counts = None
         self.rows += len(cells)
         if values.null_count:
@@ -135,12 +137,12 @@ class Tally:
         return {spellings[value]: counts[value] for value in order}
 
     def profile(self, *, may_be_text: bool) -> ColumnProfile:
-        column, counts = self.column, self._value_counts()
-        distinct = min(self._distinct.count(), self.present)
+        column, distinct = self.column, min(self._distinct.count(), self.present)
+        counts = self._value_counts() if distinct <= MAX_CLASSES else None
         found: dict[str, Any] = {"missing": self.rows - self.present, "distinct": distinct, "spellings": ()}
         strays = islice(map(clean, self.stray_words), _MAX_REMEMBERED)
         found["gap_words"] = tuple(dict.fromkeys((*column.gap_words, *strays)))
-        if counts is not None and distinct <= MAX_CLASSES:
+        if counts is not None:
             found |= {"spellings": tuple(counts), "values": counts if distinct <= MAX_VALUES_SHOWN else None}
         if self._range and column.type == "datetime":
             found |= {"minimum": write_date(self._range[0]), "maximum": write_date(self._range[1])}

@@ -19,6 +19,8 @@ SAVED = {
     "padded title": "Payments in May,,\n,,\n" + CLEAN,
     "export details": "Exported by,Finance\nRows,4\n\n" + CLEAN,
     "comments": "# made by hand, with care, in May\n# second\n" + CLEAN + "# end\n",
+    "a long preamble": "# note\n\n" * 300 + CLEAN,
+    "markdown": "".join(f"| {line} |\n" for line in (HEADER + "---,---,---\n" + ROWS).replace(",", " | ").splitlines()),
     "group names": "Money,Other,\n" + CLEAN,
     "units": HEADER + "EUR,,\n" + ROWS,
     "empty rows": HEADER + "\n,,\n" + ROWS.replace("yes\n", "yes\n  \n,,\n") + ",,\n\n",
@@ -131,3 +133,19 @@ def test_quotes_inside_cells_are_kept(read):
 def test_cells_of_several_lines_survive_the_cuts_between_blocks(read, small_blocks):
     notes = [f"first, {i}\n\nsecond" for i in range(2000)]
     assert read("n,note\n" + "".join(f'{i},"{note}"\n' for i, note in enumerate(notes))).cells["note"] == notes
+
+
+def test_tab_separated_text_may_have_no_quoting(read):
+    result = read('label\ttext\nspam\t"Free entry\nham\tSee you\n')
+    assert (result.cells["text"], result.profile.reading.quoting) == (['"Free entry', "See you"], "none")
+    assert read('a,b\n1,"x\n2,y\n', quoting="none").cells["b"] == ['"x', "y"]
+
+
+def test_an_appended_file_with_its_columns_in_another_order_is_refused(read):
+    with pytest.raises(InvalidInput, match="Line 6 repeats the header in another order"):
+        read(CLEAN + "city,amount,fraud\nRome,7,no\n")
+
+
+def test_unquoted_decimal_commas_are_not_taken_for_row_names(read):
+    with pytest.raises(InvalidInput, match="Line 2 has 3 cells"):
+        read("price,label\n12,5,a\n7,25,b\n31,0,a\n")

@@ -45,6 +45,11 @@ def test_stray_words_become_gaps_and_their_rows_are_named(read):
     assert "Bob" not in result.warnings
 
 
+def test_stray_words_do_not_make_categories_of_a_column_that_is_mostly_zeros(read):
+    cells = [str(i) if i % 100 == 0 else "0" for i in range(40_000)]
+    assert read(table(cells + ["tbd"] * 9)).profile.find("x").type == "number"
+
+
 @pytest.mark.parametrize(
     ("early", "late", "first", "last"),
     [

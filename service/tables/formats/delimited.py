@@ -28,8 +28,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 def read_delimited(text: Text, options: ReadOptions, limits: TableLimits) -> RawTable:
     skipped = options.skip_rows or 0
     head = head_lines(text, skipped)
-    dialect = sniff(head.split("\n", skipped)[-1], options.delimiter)
-    above, rows = dialect.head(head, skipped + HEAD_ROWS)
+    dialect = sniff(head.split("\n", skipped)[-1], options.delimiter, options.quoting)
+    above, rows = dialect.head(head, skipped)
     check_size(limits, columns=max(map(len, rows)))
     layout = find_layout(rows, options)
     if len(layout.header) == 1:
@@ -38,6 +38,7 @@ def read_delimited(text: Text, options: ReadOptions, limits: TableLimits) -> Raw
     reading = {
         "format": "csv",
         "delimiter": dialect.delimiter,
+        "quoting": dialect.quoting,
         "skip_rows": layout.top,
         "header": layout.start > layout.top,
     }
@@ -94,7 +95,9 @@ class Splitter:
             if block:
                 yield line, block
         if rest:
-            raise InvalidInput(f"A quote opens on line {rest_line} and never closes; close it, or remove it.")
+            raise InvalidInput(
+                f"A quote opens on line {rest_line} and never closes; close it, or upload with `quoting` none."
+            )
 
     def load(self, line: int, block: bytes, *, last: bool) -> Part:
         """The rows of data in a block of whole rows."""
@@ -141,6 +144,6 @@ class Splitter:
         if self.options.ragged_rows == "pad" and len(row) < width:
             return True, "Filled with gaps at the end: {}."
         raise InvalidInput(
-            f"Line {line} has {len(row)} cells where the table has {width}; "
+            f"Line {line} has {len(row)} cell{'s' * (len(row) > 1)} where the table has {width}; "
             "fix that row, quote cells that hold the delimiter, or upload with `ragged_rows`."
         )

@@ -17,6 +17,11 @@ from service.tables.formats.text import MAX_ROW_BYTES
 from service.tables.numerals import find_numeral
 
 DELIMITERS = "\t;,| "
+# The quote character, and whether a backslash escapes it. No table uses the unit separator as a quote.
+QUOTING = {"double": ('"', False), "single": ("'", False), "backslash": ('"', True), "none": ("\x1f", False)}
+
+_MAX_PREAMBLE = 10_000
+_HEAD_CELLS = 200_000
 
 csv.field_size_limit(MAX_ROW_BYTES)
 
@@ -27,6 +32,10 @@ class Dialect:
     quote: str = '"'
     backslash: bool = False  # whether a quote inside quotes is written \" and not ""
     comment: str = ""  # starts a line that is never data
+
+    @property
+    def quoting(self) -> str:
+        return next(name for name, marks in QUOTING.items() if marks == (self.quote, self.backslash))
 
     def rows(self, text: str) -> Iterator[tuple[int, Row]]:
         """Each row, with the number of lines above it."""
@@ -44,10 +53,16 @@ class Dialect:
             yield above, row
             above = reader.line_num
 
-    def head(self, text: str, size: int = HEAD_ROWS) -> tuple[list[int], list[Row]]:
+    def head(self, text: str, skipped: int = 0) -> tuple[list[int], list[Row]]:
         """The first rows with their cells stripped, and the number of lines above each."""
-        rows = list(islice(self.rows(text), size))
-        return [above for above, _ in rows], [[clean(cell) for cell in row] for _, row in rows]
+        lines_above, rows, counted = [], [], 0
+        for above, row in islice(self.rows(text), skipped + _MAX_PREAMBLE):
+            lines_above.append(above)
+            rows.append([clean(cell) for cell in row])
+            counted += len(rows) > skipped and _has_content(row)
+            if counted == HEAD_ROWS or counted * len(row) > _HEAD_CELLS:
+                break
+        return lines_above, rows
 
     def whole_rows(self, block: bytes) -> int:
         """How many bytes of a block are rows whose quotes all close."""
@@ -75,32 +90,39 @@ class Dialect:
         return f"(?:(?:{comment}{cell}(?:{between}{cell})*{greed})\\n)*{greed}"
 
 
-def sniff(text: str, delimiter: str | None = None) -> Dialect:
+def sniff(text: str, delimiter: str | None = None, quoting: str | None = None) -> Dialect:
     declared = re.match(r'"?sep=([\t -!#-/:-@|])"?[,;\t]*\n', text)
     delimiter = "\t" if delimiter == "tab" else delimiter or (declared[1] if declared else None)
-    candidates = [Dialect(mark) for mark in delimiter or DELIMITERS if mark in text or delimiter]
-    scores = {dialect: _score(dialect, text) for dialect in candidates}
-    best = max(scores, key=lambda dialect: scores[dialect], default=Dialect())
-    if not delimiter and scores.get(best, 0) == 0:
-        best = Dialect()
-    unusual = _unusual_quoting(best.delimiter, text)
-    return unusual if unusual and unusual.whole_rows(text.encode()) == len(text.encode()) else best
+    if not delimiter:
+        scores = {mark: score for mark in DELIMITERS if mark in text and (score := _score(Dialect(mark), text))}
+        delimiter = max(scores, key=lambda mark: scores[mark], default=",")
+    return Dialect(delimiter, *QUOTING[quoting or _find_quoting(delimiter, text)])
 
 
-def _unusual_quoting(delimiter: str, text: str) -> Dialect | None:
+def _find_quoting(delimiter: str, text: str) -> str:
+    def closes(quoting: str) -> bool:
+        return Dialect(delimiter, *QUOTING[quoting]).whole_rows(text.encode()) == len(text.encode())
+
     between = re.escape(delimiter)
     if '"' not in text:
         single_quoted = re.search(rf"(?m)(?:^|{between} ?)'[^'\n]*'(?:{between}|$)", text[: 2**12])
-        return Dialect(delimiter, "'") if single_quoted else None
+        return "single" if single_quoted and closes("single") else "double"
     escaped = re.search(rf'[^\\]\\"(?:[^"{between}\n]|"[{between}\n])', text)
-    doubled = re.search(rf'\\""[^{between}\n]', text)
-    return Dialect(delimiter, backslash=True) if escaped and not doubled else None
+    if escaped and not re.search(rf'\\""[^{between}\n]', text) and closes("backslash"):
+        return "backslash"
+    # Tab-separated text is often written with no quoting, and then every line has all its tabs.
+    even_tabs = delimiter == "\t" and len({line.count("\t") for line in text.split("\n") if line}) == 1
+    return "none" if even_tabs and not closes("double") else "double"
+
+
+def _has_content(row: Row) -> bool:
+    return any(map(str.strip, row)) and not row[0].startswith(("# ", "```"))
 
 
 def _score(dialect: Dialect, text: str) -> float:
     """High if the rows are equally long, and their cells do not hold what looks like another delimiter."""
-    rows = [row for _, row in islice(dialect.rows(text), HEAD_ROWS) if "".join(row).strip()]
-    rows = [row for row in rows if not row[0].startswith(("# ", "```"))] or rows
+    first = (row for _, row in islice(dialect.rows(text), _MAX_PREAMBLE))
+    rows = list(islice(filter(_has_content, first), HEAD_ROWS))
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0

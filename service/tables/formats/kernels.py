@@ -162,7 +162,7 @@ def gather(
             texts[uint64(size)] = byte
             size += 1
         offsets[index + 1] = size
-    return offsets, texts
+    return offsets, texts[:size]
 
 
 @kernel

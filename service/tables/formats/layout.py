@@ -69,7 +69,7 @@ def place_header(rows: list[Row], top: int) -> Layout:
     width = _usual_width(below) if below else len(header)
     if width > len(header) and not any(any(row[len(header) :]) for row in below):
         header += [""] * (width - len(header))
-    elif width == len(header) + 1 > 2 and len({row[0] for row in below if len(row) == width}) == len(below) > 1:
+    elif width == len(header) + 1 > 2 and _have_row_names(below, width):
         header.insert(0, "")
         layout.warnings.append(
             "The header is one name short, so the first column was taken as row names, as R writes them."
@@ -79,11 +79,23 @@ def place_header(rows: list[Row], top: int) -> Layout:
     under = [row for row in rows[top + 1 :] if any(row)]
     if len(under) > 1 and under[0] is rows[top + 1] and _are_units(under[0], under[1:]):
         layout.start += 1
-        layout.warnings.append("The row under the header holds units and was left out.")
+        layout.warnings.append("The row under the header holds units or a rule, and was left out.")
     return layout
 
 
+def _have_row_names(rows: list[Row], width: int) -> bool:
+    if len(rows) < 2 or len({row[0] for row in rows if len(row) == width}) < len(rows):
+        return False
+    # Two columns of digits may be one number that an unquoted decimal comma has cut in two.
+    cut = all(row[0].removeprefix("-").isdecimal() and row[1].isdecimal() for row in rows)
+    order = [(len(row[0]), row[0]) for row in rows]
+    return not cut or order == sorted(order)
+
+
 def _are_units(row: Row, below: list[Row]) -> bool:
+    """Whether a row holds units, or is a ruled line."""
+    if filled(row) > 1 and all(re.fullmatch(r":?[-=]{3,}:?|", cell) for cell in row):
+        return True
     typed = [row[i] for i in _Body(below).typed if i < len(row) and not is_gap(row[i])]
     recurring = any(cell and cell == other for data in below for cell, other in zip(row, data, strict=False))
     return not recurring and not any(map(_is_typed, row)) and any(map(_UNIT.fullmatch, typed))
@@ -134,7 +146,7 @@ class _Body:
             return _counts_up(row) and not any(map(_counts_up, others))
         columns = zip(row, zip_longest(*others, fillvalue=""), strict=False)
         recurring = sum(bool(cell) and cell in column for cell, column in columns)
-        return 2 * recurring <= filled(row)
+        return 2 * recurring < filled(row)
 
 
 def _counts_up(row: Row) -> bool:

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from service.errors import InvalidInput
 from service.tables.cells import clean, is_gap
 from service.tables.formats.raw import Part
 from service.tables.numerals import find_numeral
@@ -23,14 +25,14 @@ def tidy(
     part: Part, header: Sequence[str], lines: Callable[[], Sequence[int]], *, footer: bool, keep_empty: bool = False
 ) -> Part:
     """Leaves those rows out. `lines` gives each row's line number, and is only called if there are any."""
-    lone = _lone_rows(part)
-    empty = set() if keep_empty else {row for row in lone if not _cell(part, row, 0)}
-    notes = _repeated_headers(part, header)
-    for row in reversed(lone if part.width > 2 else []):
+    blank, lone = _sparse_rows(part)
+    empty = set() if keep_empty else blank
+    notes = _repeated_headers(part, header, lines)
+    for row in sorted(lone if part.width > 2 else (), reverse=True):
         above_header = row + 1 in notes or (row + 1 in empty and row + 2 in notes)
-        if row not in empty and (above_header or _cell(part, row, 0).startswith("# ")):
+        if above_header or _cell(part, row, 0).startswith("# "):
             notes.add(row)
-    ending = _footer(part, empty, set(lone)) - notes if footer else set()
+    ending = _footer(part, empty, lone) - notes if footer else set()
     if not (empty or notes or ending):
         return part
     numbers, keep = lines(), np.ones(len(part), bool)
@@ -46,28 +48,46 @@ def _cell(part: Part, row: int, column: int) -> str:
     return clean(part.text(row, column))
 
 
-def _lone_rows(part: Part) -> list[int]:
-    """The rows with nothing beyond their first cell."""
-    rest = range(1, part.width) or range(1)
-    if any(map(part.all_numbers, rest)):
-        return []
-    lone = np.ones(len(part), bool)
-    for column in rest:
-        lone &= part.cells(column).is_null().to_numpy(zero_copy_only=False)
-        if not lone.any():
-            break
-    rows: list[int] = np.flatnonzero(lone).tolist()
-    return rows
+def _sparse_rows(part: Part) -> tuple[set[int], set[int]]:
+    """The rows with nothing in them, and those with nothing beyond their first cell."""
+    if any(map(part.all_numbers, range(1, part.width))):
+        return set(), set()
+    sparse = np.ones(len(part), bool)
+    for column in range(1, part.width):
+        sparse &= _is_blank(part.cells(column))
+        if not sparse.any():
+            return set(), set()
+    blank = _is_blank(part.cells(0))
+    return set(np.flatnonzero(sparse & blank).tolist()), set(np.flatnonzero(sparse & ~blank).tolist())
 
 
-def _repeated_headers(part: Part, header: Sequence[str]) -> set[int]:
-    words = (column for column, name in enumerate(header) if name and not find_numeral(name))
-    if part.width < 2 or any(part.all_numbers(column) and header[column][:1].isalpha() for column in range(part.width)):
+def _is_blank(cells: pa.Array) -> NDArray[np.bool_]:
+    blank: NDArray[np.bool_] = pc.utf8_is_space(cells).fill_null(True).to_numpy(zero_copy_only=False)
+    return blank
+
+
+def _repeated_headers(part: Part, header: Sequence[str], lines: Callable[[], Sequence[int]]) -> set[int]:
+    """Where one file was appended to another."""
+    named = [column for column, name in enumerate(header) if name]
+    words = [column for column in named if not find_numeral(header[column])]
+    if len(named) < 2 or not words or any(map(part.all_numbers, words)):
         return set()
-    if (column := next(words, None)) is None:
-        return set()
-    alike = pc.indices_nonzero(pc.ends_with(pc.ascii_rtrim_whitespace(part.cells(column)), header[column])).to_pylist()
-    return {row for row in alike if all(_cell(part, row, i) == name for i, name in enumerate(header))}
+    names, rows = [name.lower() for name in header], pa.array(np.arange(len(part)))
+    for column in named:
+        cells = part.cells(column) if len(rows) == len(part) else part.cells(column).take(rows)
+        rows = rows.filter(pc.is_in(pc.utf8_lower(pc.ascii_trim_whitespace(cells)), pa.array(names)))
+        if not len(rows):
+            return set()
+    repeats = set()
+    for row in rows.to_pylist():
+        found = [_cell(part, row, column).lower() for column in range(part.width)]
+        if found == names:
+            repeats.add(row)
+        elif sorted(found) == sorted(names):
+            raise InvalidInput(
+                f"Line {lines()[row]} repeats the header in another order; put the columns in one order."
+            )
+    return repeats
 
 
 def _footer(part: Part, empty: set[int], lone: set[int]) -> set[int]:
