@@ -27,7 +27,7 @@ ROWS = b"\n".join(PAYMENTS.read_bytes().splitlines()[:21])
 
 
 def specification(dataset_id: str, seed: int) -> Json:
-    ensemble = {"algorithm": "random_forest", "n_estimators": 50}
+    ensemble = {"algorithm": "random_forest", "n_estimators": 20}
     return {"dataset_id": dataset_id, "target": "fraud", "ensemble": ensemble, "seed": seed}
 
 

@@ -1,5 +1,6 @@
 """JSON from a client, and what is wrong with it. Workers use this too, so it does not import the web framework."""
 
+import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +10,16 @@ import orjson
 from service.errors import InvalidInput
 
 MISTAKES_SHOWN = 3
+STEPS_SHOWN = 16
+UNION_ARM = re.compile(r".*\[.*]|constrained-\w+|none|bool|int|float|str")  # pydantic's names, not the client's
+PLAIN_WORDS = {
+    "extra_forbidden": "is not a known field (/docs lists them)",
+    "missing": "is required",
+    "model_attributes_type": "should be a JSON object",
+    "recursion_loop": "is nested too deeply",
+    "union_tag_invalid": "should have {discriminator} set to one of {expected_tags}",
+    "union_tag_not_found": "needs the field {discriminator}",
+}
 
 
 def parse_json(body: bytes, subject: str = "The body") -> Any:
@@ -21,19 +32,23 @@ def parse_json(body: bytes, subject: str = "The body") -> Any:
 
 def invalid_input(mistakes: list[Any]) -> InvalidInput:
     """One sentence from pydantic's list of errors, without the values that it would echo."""
-    named = list(dict.fromkeys(map(_describe, mistakes)))
+    complaints: dict[str, list[str]] = {}
+    for mistake in mistakes:  # a field that takes several types has a mistake for each
+        complaints.setdefault(_place(mistake["loc"]), []).append(_complaint(mistake))
+    named = [f"{place} {', or '.join(dict.fromkeys(texts))}" for place, texts in complaints.items()]
     more = f" (and {len(named) - MISTAKES_SHOWN} more)" if len(named) > MISTAKES_SHOWN else ""
     return InvalidInput(f"{'; '.join(named[:MISTAKES_SHOWN])}{more}.")
 
 
-def _describe(mistake: Mapping[str, Any]) -> str:
-    steps = mistake["loc"][1:] if mistake["loc"][:1] in (("body",), ("query",), ("header",)) else mistake["loc"]
-    # Steps such as `constrained-int` or `list[str]` are pydantic's names for the arms of a union.
-    fields = [str(step)[:80] for step in steps if "[" not in str(step) and not str(step).startswith("constrained-")]
-    place = f"`{'.'.join(fields)}`" if fields else "The body"
-    if mistake["type"] == "extra_forbidden":
-        return f"{place} is not a known field (/docs lists them)"
-    if mistake["type"] == "missing":
-        return f"{place} is required"
-    message = mistake["msg"].removeprefix("Value error, ").rstrip(".")[:600]
-    return f"{place}: {message[:1].lower()}{message[1:]}" if fields or mistake["type"] != "value_error" else message
+def _place(steps: tuple[str | int, ...]) -> str:
+    steps = steps[1:] if steps[:1] in (("body",), ("query",), ("header",)) else steps
+    fields = [str(step)[:80] for step in steps if not UNION_ARM.fullmatch(str(step))]
+    return f"`{'.'.join(fields[:STEPS_SHOWN])}`" if fields else "The body"
+
+
+def _complaint(mistake: Mapping[str, Any]) -> str:
+    if wording := PLAIN_WORDS.get(mistake["type"]):
+        return wording.format_map(mistake.get("ctx", {}))
+    message: str = mistake["msg"].removeprefix("Value error, ").partition(", unable to")[0].rstrip(".")[:600]
+    predicate = message.partition(" ")[2]
+    return predicate if predicate.startswith("should") else f"is wrong: {message}"

@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
 from sqlalchemy.orm import Session
 
-from service.errors import DiskFull, Unavailable
+from service.errors import Damaged, DiskFull, Unavailable
 
 SQLITE_FILE = "rarefy.db"
 BUSY_SECONDS = 5
@@ -55,10 +55,15 @@ def _transaction(engine: Engine) -> Iterator[Session]:
     try:
         with Session(engine, expire_on_commit=False) as session, session.begin():
             yield session
-    except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-        if getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+    except exc.SQLAlchemyError as error:
+        code = getattr(error.__cause__, "sqlite_errorcode", None)
+        if code == sqlite3.SQLITE_FULL:
             raise DiskFull from error
-        raise Unavailable("The database is not answering; try again shortly.") from error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise Damaged(f"The database file {SQLITE_FILE} is damaged; restore a backup.") from error
+        if isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError):
+            raise Unavailable("The database is not answering; try again shortly.") from error
+        raise
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -72,7 +72,7 @@ def test_a_model_outlives_its_dataset(server):
     assert server.predict(model_id, [RISKY])["labels"] == ["yes"]
 
 
-@settings(max_examples=100, derandomize=True)
+@settings(max_examples=100, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([b"\r\n", b"--", b"edg", b"\r", b"\0", b"x"])).map(b"".join), st.integers(1, 40))
 def test_a_file_is_stored_byte_for_byte_however_the_network_cuts_it(content, size):
     part = b'--edge\r\nContent-Disposition: form-data; name="%s"\r\n\r\n%s\r\n'

@@ -39,6 +39,14 @@ def test_a_mistake_is_named_at_submission(server, payments, fields, status, nami
     assert_problem(post(server, payments, **fields), status, naming)
 
 
+@pytest.mark.parametrize("depth", [10, 300])
+def test_ensembles_cannot_nest_without_end(server, payments, depth):
+    ensemble = FOREST
+    for _ in range(depth):
+        ensemble = {"algorithm": "voting", "members": [ensemble, FOREST]}
+    assert_problem(post(server, payments, ensemble=ensemble), 422, "members")
+
+
 @pytest.mark.parametrize("body", [b"", b"{", b'{"base_rate": NaN}', b'{"target": "\\ud800"}', b"[" * 100_000])
 def test_a_body_that_is_not_json_is_refused(server, body):
     reply = server.http.post("/v1/jobs", content=body, headers={"content-type": "application/json"})

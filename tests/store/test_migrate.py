@@ -1,10 +1,12 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from benchmarks.harness import free_port
+from service.errors import Damaged
 from service.store.database import SQLITE_FILE
 from service.store.records import get
 from service.store.schema import DatasetRow, Row
@@ -21,6 +23,13 @@ def test_opening_again_keeps_the_rows(store, settings):
     dataset = store_dataset(store)
     with closing(open_store(settings).database) as reopened:
         assert get(reopened, DatasetRow, dataset.id).created_at == dataset.created_at
+
+
+def test_a_damaged_database_is_named(settings):
+    settings.data_dir.mkdir()
+    (settings.data_dir / SQLITE_FILE).write_bytes(b"not a database" * 100)
+    with pytest.raises(Damaged, match="restore a backup"):
+        open_store(settings)
 
 
 def test_a_folder_from_a_newer_release_is_refused_untouched(store, settings):
