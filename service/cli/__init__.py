@@ -2,7 +2,7 @@
 
 import typer
 
-from service.cli import admin
+from service.cli import admin, scoring, stored, training
 
 app = typer.Typer(
     help="Train ensembles for rare events, and serve their probabilities.",
@@ -11,4 +11,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(admin.commands)
+for group in (training, scoring, stored, admin):
+    app.add_typer(group.commands)

@@ -19,6 +19,7 @@ class Exit(IntEnum):
     NOT_FOUND = 3
     REFUSED = 4
     UNAVAILABLE = 5
+    INTERRUPTED = 130
 
 
 def printable(text: str) -> str:
@@ -35,5 +36,7 @@ def fail(message: str, code: Exit = Exit.FAILED) -> NoReturn:
 def plain_errors() -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:
+        raise  # the reader has seen enough, as with `| head`, and Typer ends quietly
     except (RarefyError, OSError) as error:
         fail(str(error))

@@ -1,0 +1,105 @@
+"""The API, as the commands use it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, NoReturn
+from urllib.parse import quote
+
+import httpx
+
+from service.cli.failure import Exit, fail
+from service.cli.terminal import progress_bar
+
+Json = dict[str, Any]
+
+POLL_SECONDS = 0.25
+PAGE_ITEMS = 500
+ACTIVE = ("queued", "running")
+EXITS = {
+    **dict.fromkeys((400, 409, 413, 415, 422), Exit.BAD_INPUT),
+    **dict.fromkeys((401, 403), Exit.REFUSED),
+    404: Exit.NOT_FOUND,
+    **dict.fromkeys((429, 502, 503, 504), Exit.UNAVAILABLE),
+}
+
+
+def path_of(collection: str, name: str, *rest: str) -> str:
+    return "/".join(("/v1", collection, quote(name, safe=""), *rest))
+
+
+class Client:
+    """A refusal ends the command, with the server's own sentence."""
+
+    def __init__(self, http: httpx.Client) -> None:
+        self._http = http
+
+    def get(self, path: str, **query: Any) -> Json:
+        return self.send("GET", path, params=query)
+
+    def send(self, method: str, path: str, **request: Any) -> Json:
+        with self._reply(method, path, **request) as reply:
+            try:
+                document: Json = json.loads(reply.read() or "{}")
+            except ValueError:
+                fail(f"{self._address} does not answer as Rarefy does; check --url.", Exit.UNAVAILABLE)
+        return document
+
+    def newest(self, collection: str, limit: int) -> list[Json]:
+        page = self.get(f"/v1/{collection}", limit=min(limit, PAGE_ITEMS))
+        items: list[Json] = page["items"]
+        while page["next_cursor"] and len(items) < limit:
+            page = self.get(f"/v1/{collection}", limit=PAGE_ITEMS, cursor=page["next_cursor"])
+            items += page["items"]
+        return items[:limit]
+
+    def upload(self, path: Path, options: dict[str, str]) -> Json:
+        with path.open("rb") as file, progress_bar(f"Reading {path.name}"):
+            return self.send("POST", "/v1/datasets", files={"file": (path.name, file)}, data=options)
+
+    def download(self, path: str, destination: BinaryIO, **query: str) -> None:
+        with self._reply("GET", path, params=query) as reply:
+            destination.writelines(reply.iter_bytes())
+
+    def finish(self, job: Json) -> Json:
+        """Give the job once it has succeeded. Ctrl-C cancels it."""
+        path = path_of("jobs", job["id"])
+        try:
+            with progress_bar("Starting") as update:
+                while job["status"] in ACTIVE:
+                    update(job["stage"].capitalize(), job["progress"])
+                    job = self.get(path, wait=POLL_SECONDS)
+        except KeyboardInterrupt:
+            self.send("POST", f"{path}/cancel")
+            fail(f"Job {job['id']} was cancelled.", Exit.INTERRUPTED)
+        if job["status"] != "succeeded":
+            fail(job["error"] or f"Job {job['id']} was cancelled.")
+        return job
+
+    def discard(self, collection: str, item: Json) -> None:
+        """Tidy up if the server allows it, without hiding whatever went wrong before."""
+        with suppress(httpx.TransportError):
+            self._http.delete(path_of(collection, item["id"]))
+
+    @property
+    def _address(self) -> str:
+        return self._http.base_url.netloc.decode()
+
+    @contextmanager
+    def _reply(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+        try:
+            with self._http.stream(method, path, **request) as reply:
+                if not reply.is_success:
+                    self._refused(reply)
+                yield reply
+        except httpx.TransportError as error:
+            fail(f"No answer from {self._address} ({error}); check that the server is running.", Exit.UNAVAILABLE)
+
+    def _refused(self, reply: httpx.Response) -> NoReturn:
+        if reply.headers.get("content-type") != "application/problem+json":
+            fail(
+                f"{self._address} answered {reply.status_code}, and not as Rarefy does; check --url.", Exit.UNAVAILABLE
+            )
+        hint = " Give it as RAREFY_KEY or --key." if reply.status_code == 401 else ""
+        fail(json.loads(reply.read())["detail"] + hint, EXITS.get(reply.status_code, Exit.FAILED))
