@@ -118,11 +118,12 @@ def main() -> int:
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     results = []
-    with tempfile.TemporaryDirectory() as folder, running() as server:
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for rows in (arguments.rows, 5 * arguments.rows):
             write_csv(path, arguments.kind, rows)
-            ours, theirs, megabytes = measure(server, path, rows, arguments.repeats)
+            with running() as server:  # a new one, whose workers hold no memory from the last file
+                ours, theirs, megabytes = measure(server, path, rows, arguments.repeats)
             results.append((ours, theirs, megabytes))
             print(
                 f"{rows:>10,} x {COLUMNS} {arguments.kind}, {path.stat().st_size / 1e6:,.0f} MB: upload {ours:.2f} s, "

@@ -95,7 +95,7 @@ class ReadOptions(BaseModel):
 class TableLimits(BaseModel):
     """The largest table that is read."""
 
-    unpacked_bytes: int = 8 * 2**30
+    unpacked_bytes: int = 16 * 2**30
     rows: int = 100_000_000
     columns: int = 20_000
 
