@@ -24,6 +24,7 @@ const PAGES = new Map([
 
 const main = document.querySelector("main");
 let visit = new AbortController();
+let shown;
 
 async function show() {
   visit.abort();
@@ -32,15 +33,20 @@ async function show() {
   for (const link of document.querySelectorAll(".top nav a")) {
     link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
   }
-  destroyCharts();
-  main.replaceChildren(loading());
+  if (location.hash !== shown) replaceContent(loading()); // a refresh keeps its place on the page
+  shown = location.hash;
 
   const page = PAGES.get(id ? `${section}/id` : section) ?? unknownPage;
   const content = await page({ id, tab, signal }).catch(failurePage);
   if (signal.aborted) return;
-  main.replaceChildren(h("div.stack", content));
+  replaceContent(h("div.stack", content));
   document.title = `${main.querySelector("h1").textContent} · Rarefy`;
   (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+}
+
+function replaceContent(element) {
+  destroyCharts(main);
+  main.replaceChildren(element);
 }
 
 async function unknownPage() {
@@ -53,7 +59,9 @@ function failurePage(error) {
   return empty(
     h("h1", error.status === 404 ? "Not found" : "This page could not be loaded"),
     h("p", { role: "alert" }, error.message),
-    error.status === 404 ? h("a.button", { href: "#/" }, "Go to the start") : h("button", { onclick: show }, "Try again"),
+    error.status === 404
+      ? h("a.button", { href: "#/" }, "Go to the start")
+      : h("button", { onclick: show }, "Try again"),
   );
 }
 

@@ -25,7 +25,8 @@ export const storedKey = () => sessionStorage.getItem(KEY_ITEM);
 export const storeKey = (key) => sessionStorage.setItem(KEY_ITEM, key);
 export const forgetKey = () => sessionStorage.removeItem(KEY_ITEM);
 
-export const get = async (path, query) => (await send("GET", query ? `${path}?${new URLSearchParams(query)}` : path)).json();
+export const get = async (path, query) =>
+  (await send("GET", query ? `${path}?${new URLSearchParams(query)}` : path)).json();
 export const post = async (path, body) => (await send("POST", path, body)).json();
 export const put = async (path, body) => (await send("PUT", path, body)).json();
 export const remove = (path) => send("DELETE", path);
@@ -44,14 +45,15 @@ export async function getAll(path) {
   return items;
 }
 
-/** Give the new dataset. This is the one call that does not use fetch, which cannot report an upload's progress. */
-export function upload(file, options, onProgress) {
+/** This is the one call that does not use fetch, which cannot report an upload's progress. */
+export function upload(path, file, options = {}, onProgress = () => {}) {
   const form = new FormData();
-  for (const [name, value] of Object.entries(options)) form.append(name, typeof value === "string" ? value : toJson(value));
+  for (const [name, value] of Object.entries(options))
+    form.append(name, typeof value === "string" ? value : toJson(value));
   form.append("file", file);
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("POST", "v1/datasets");
+    request.open("POST", path);
     request.responseType = "json";
     for (const header of Object.entries(authorization())) request.setRequestHeader(...header);
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);

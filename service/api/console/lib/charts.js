@@ -13,7 +13,7 @@ const points = ({ x, y }) => x.map((value, index) => ({ x: value, y: y[index] })
 Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
 matchMedia("(prefers-color-scheme: dark)").onchange = () => Object.values(Chart.instances).forEach((c) => c.update());
 
-export function destroyCharts(within = document) {
+export function destroyCharts(within) {
   for (const canvas of within.querySelectorAll("canvas")) Chart.getChart(canvas)?.destroy();
 }
 
@@ -79,7 +79,7 @@ function scale(axis) {
   return {
     ...(axis.isShare && { min: 0, max: axis.max ?? 1 }),
     title: { display: true, text: axis.title, color: colour("muted") },
-    ticks: { callback: format(axis), color: colour("muted"), maxTicksLimit: 6, maxRotation: 0 },
+    ticks: { callback: format(axis), color: colour("muted"), maxTicksLimit: axis.isShare ? 6 : 9, maxRotation: 0 },
     grid: { color: colour("line") },
     border: { display: false },
   };

@@ -1,5 +1,7 @@
 // Numbers, times and names, as a person reads them. They follow the page's language, like the server's messages.
 
+const TAIL_LETTERS = 7;
+
 const formatter = (options) => {
   const { format } = new Intl.NumberFormat("en", options);
   return (value) => (value == null ? "–" : format(value));
@@ -7,7 +9,12 @@ const formatter = (options) => {
 
 export const count = formatter({ maximumFractionDigits: 0 });
 export const score = formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
-export const number = formatter({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
+export const number = formatter({
+  maximumSignificantDigits: 4,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
+export const small = formatter({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 export const exact = formatter({ maximumSignificantDigits: 15, useGrouping: false });
 
 const roundPercent = formatter({ style: "percent", maximumFractionDigits: 1 });
@@ -24,9 +31,22 @@ export const plural = (amount, noun, nouns = `${noun}s`) => `${count(amount)} ${
 export const time = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const seconds = (value) => (value < 90 ? `${value.toFixed(value < 1 ? 2 : 1)} s` : `${count(value / 60)} min`);
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
-export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+export const quote = (label) => `“${shorten(label, 40)}”`;
+
+/** Long names often differ only at the end, so it is the middle that gives way. */
+export function headAndTail(text) {
+  const letters = [...text];
+  return [letters.slice(0, -TAIL_LETTERS).join(""), letters.slice(-TAIL_LETTERS).join("")];
+}
+
+export function shorten(text, most) {
+  const [head, tail] = headAndTail(text);
+  return [...text].length > most ? `${[...head].slice(0, most - TAIL_LETTERS - 1).join("")}…${tail}` : text;
+}
 
 /** The metric that models are compared by. */
 export function mainMetric(metrics) {
-  return metrics?.rmse == null ? { name: "average_precision", label: "Average precision" } : { name: "r2", label: "R²" };
+  return metrics?.rmse == null
+    ? { name: "average_precision", label: "Average precision" }
+    : { name: "r2", label: "R²" };
 }

@@ -14,7 +14,7 @@ const DECIMAL = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 let openapi;
 
 /** An editor for some fields of one of the API's own schemas. */
-export async function apiEditor(schemaName, isWanted, columns = []) {
+export async function apiEditor(schemaName, isWanted = undefined, columns = []) {
   openapi ??= await get("openapi.json");
   return objectEditor(openapi.components.schemas[schemaName], { root: openapi, columns }, {}, isWanted);
 }
@@ -27,7 +27,10 @@ export function objectEditor(schema, context, preset = {}, isWanted = () => true
     .filter(([, own]) => !("const" in own))
     .map(([name, own]) => [name, editor(name, own, context, preset[name], schema.required?.includes(name))]);
   return {
-    element: h("div.fields", editors.map(([, { element }]) => element)),
+    element: h(
+      "div.fields",
+      editors.map(([, { element }]) => element),
+    ),
     value: () => Object.fromEntries([...tags, ...editors.map(([name, { value }]) => [name, value()])].filter(isGiven)),
   };
 }
@@ -42,13 +45,19 @@ function editor(name, schema, context, preset, required = false) {
   if (COLUMN_FIELDS.test(name)) return choiceEditor(context.columns, about);
   if (arms[0].type === "boolean") return choiceEditor([true, false], about);
   if (arms.every((arm) => arm.enum || "const" in arm)) return choiceEditor(arms.flatMap(choicesOf), about);
+  if (arms[0].additionalProperties?.enum) return mapEditor(arms[0].additionalProperties.enum, about);
   return textEditor(arms, about);
 }
 
 const choicesOf = (arm) => arm.enum ?? ("const" in arm ? [arm.const] : []);
 
 function resolve(schema, { root }) {
-  return schema.$ref ? schema.$ref.split("/").slice(1).reduce((node, step) => node[step], root) : schema;
+  return schema.$ref
+    ? schema.$ref
+        .split("/")
+        .slice(1)
+        .reduce((node, step) => node[step], root)
+    : schema;
 }
 
 function blankOption({ required, fallback }) {
@@ -81,11 +90,29 @@ function textEditor(arms, { label, hint, fallback, preset, required }) {
 
 const isNumeric = (type) => type === "number" || type === "integer";
 
+function mapEditor(choices, { label, hint }) {
+  const input = h("input", { placeholder: `name=${choices[1]}, …`, spellcheck: false, autocomplete: "off" });
+  const pair = (item) => item.split(/=(?=[^=]*$)/).map((side) => side.trim());
+  function value() {
+    const pairs = input.value
+      .split(",")
+      .filter((item) => item.trim())
+      .map(pair);
+    return pairs.length > 0 ? Object.fromEntries(pairs.map(([name, choice = ""]) => [name, choice])) : undefined;
+  }
+  return { element: field(label, input, `${hint} One of ${choices.join(", ")}.`), value };
+}
+
 /** A choice of kind, with the chosen kind's own fields under it. */
 function unionEditor({ discriminator: { mapping, propertyName } }, context, about) {
   const usual = about.preset ?? about.fallback;
   const blank = blankOption({ ...about, fallback: usual?.[propertyName] });
-  const select = h("select", { required: about.required }, blank, Object.keys(mapping).map((kind) => option(kind)));
+  const select = h(
+    "select",
+    { required: about.required },
+    blank,
+    Object.keys(mapping).map((kind) => option(kind)),
+  );
   const details = h("div.nested");
   let chosen;
   select.onchange = () => {

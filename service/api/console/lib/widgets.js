@@ -2,8 +2,9 @@
 
 import { remove } from "./api.js";
 import { fill, go, h, uniqueId } from "./dom.js";
-import { count, words } from "./format.js";
+import { count, headAndTail, words } from "./format.js";
 
+const SHORT_TEXT = 20;
 const ROWS_AT_FIRST = 12;
 const ROWS_AT_A_TIME = 300;
 
@@ -15,7 +16,14 @@ export const fold = (title, ...content) => h("details", h("summary", title), h("
 export const link = (path, ...content) => h("a", { href: `#/${path}` }, content);
 
 /** A user's text where room is short. The whole of it is in the tooltip. */
-export const clipped = (text) => h("span.clipped", { title: text }, text);
+export function clipped(text) {
+  const parts = text.length > SHORT_TEXT ? headAndTail(text) : [text];
+  return h(
+    "span.clipped",
+    { title: text },
+    parts.map((part) => h("span", part)),
+  );
+}
 
 /** The server's sentences mark names with backticks. */
 export const prose = (text) => text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
@@ -38,7 +46,7 @@ export function field(label, control, hint) {
   const note = hint && h("p.note", { id: uniqueId() }, typeof hint === "string" ? prose(hint) : hint);
   control.id = uniqueId();
   if (note) control.setAttribute("aria-describedby", note.id);
-  return h("div.field", h("label", { htmlFor: control.id, title: label }, label), control, note);
+  return h("div.field", h("label", { htmlFor: control.id }, clipped(label)), control, note);
 }
 
 export function checkbox(label, properties) {
@@ -62,7 +70,11 @@ export function bars(rows) {
 export function table(columns, items, atFirst = ROWS_AT_FIRST) {
   const body = h("tbody");
   const head = columns.map(([title, , className = ""]) => h("th", { scope: "col", className }, title));
-  const row = (item) => h("tr", columns.map(([, cell, className = ""]) => h("td", { className }, cell(item))));
+  const row = (item) =>
+    h(
+      "tr",
+      columns.map(([, cell, className = ""]) => h("td", { className }, cell(item))),
+    );
   const scroller = h("div.scroll", h("table", h("thead", h("tr", head)), body));
   return h("div.stack", scroller, gradually(body, items, row, atFirst));
 }
@@ -82,7 +94,10 @@ export function gradually(parent, items, show, atFirst = ROWS_AT_FIRST) {
 
 export function definitions(pairs) {
   const given = pairs.filter(([, value]) => value != null && value !== false);
-  return h("dl", given.map(([term, value]) => [h("dt", term), h("dd", value)]));
+  return h(
+    "dl",
+    given.map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
 }
 
 /** A place for the error of an action. `run` does the work once at a time, with `control` marked as busy. */

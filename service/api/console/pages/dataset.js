@@ -42,7 +42,8 @@ function columnTable({ columns, rows }) {
 }
 
 function summary({ type, minimum, maximum, distinct, top }) {
-  if (minimum != null) return [minimum, maximum].map(type === "number" ? number : (iso) => iso.slice(0, 10)).join(" to ");
+  if (minimum != null)
+    return [minimum, maximum].map(type === "number" ? number : (iso) => iso.slice(0, 10)).join(" to ");
   return top?.length >= distinct ? top.join(", ") : `${count(distinct)} different`;
 }
 

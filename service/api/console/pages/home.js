@@ -22,6 +22,9 @@ export async function homePage({ signal }) {
     await uploader({ title: "Drop a table here", example: "payments.csv", onUploaded }),
     models.length > 0
       ? card("Latest models", null, listTable(MODEL_COLUMNS, models))
-      : h("ol.steps", STEPS.map(([title, text]) => h("li", h("strong", title), h("p.note", text)))),
+      : h(
+          "ol.steps",
+          STEPS.map(([title, text]) => h("li", h("strong", title), h("p.note", text))),
+        ),
   ];
 }

@@ -17,8 +17,10 @@ export function jobMethod({ kind, request }) {
   return kind === "train" ? (request.ensemble?.algorithm ?? "auto") : null;
 }
 
-export async function jobPage({ id, signal }) {
+/** The tab "follow" leads on to the model, even if the training was over before this page opened. */
+export async function jobPage({ id, tab, signal }) {
   const [job, problem] = [await get(`v1/jobs/${id}`), ui.outcome()];
+  if (tab === "follow" && !signal.aborted && hasTrained(job)) openModel(job);
   const facts = [
     !isActive(job) && ui.statusBadge(job),
     jobMethod(job),
@@ -39,12 +41,16 @@ export async function jobPage({ id, signal }) {
   ];
 }
 
+const hasTrained = (job) => job.kind === "train" && job.status === "succeeded";
+
+// Replacing the address keeps Back from returning to a page that only leads forward.
+const openModel = (job) => location.replace(`#/models/${job.model_id}`);
+
 function watch(job, signal) {
   const [meter, problem] = [ui.progress(), ui.outcome()];
   problem.run(meter.element, async () => {
     const ended = await follow(job, signal, meter.setJob);
-    // Replacing the address keeps Back from returning to a page that only leads forward.
-    if (ended.kind === "train" && ended.model_id) location.replace(`#/models/${ended.model_id}`);
+    if (hasTrained(ended)) openModel(ended);
     else refresh();
   });
   return ui.card("Working", "The job goes on if you leave this page.", meter.element, problem.element);
@@ -59,9 +65,13 @@ async function result(job, problem) {
     );
   }
   if (job.kind === "compare") return leaderboard(job.result);
-  if (job.kind === "evaluate") return [headline(job.result.metrics), curveCharts(job.result.report, job.result.metrics).element];
+  if (job.kind === "evaluate")
+    return [headline(job.result.metrics), curveCharts(job.result.report, job.result.metrics).element];
   if (job.kind === "train") {
-    return ui.empty(h("h2", "The model is ready"), h("a.button.primary", { href: `#/models/${job.model_id}` }, "Open it"));
+    return ui.empty(
+      h("h2", "The model is ready"),
+      h("a.button.primary", { href: `#/models/${job.model_id}` }, "Open it"),
+    );
   }
   return ui.empty(h("h2", `${plural(job.result.rows, "row")} scored`), scoresButtons(job, "scores", problem));
 }

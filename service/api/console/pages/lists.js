@@ -1,5 +1,5 @@
-import { get, getAll, isActive } from "../lib/api.js";
-import { fill, h } from "../lib/dom.js";
+import { get, getAll, isActive, upload } from "../lib/api.js";
+import { fill, go, h } from "../lib/dom.js";
 import { count, mainMetric, percent, score, time } from "../lib/format.js";
 import { action, badge, card, clipped, empty, link, outcome, pageHead, statusBadge, table } from "../lib/widgets.js";
 import { jobMethod, jobTitle } from "./job.js";
@@ -52,7 +52,25 @@ export async function modelsPage({ signal }) {
     getAll("v1/aliases"),
   ]);
   const note = "Names that applications call, each pointing at one model.";
-  return [pageHead("Models"), aliases.length > 0 && card("Aliases", note, table(ALIAS_COLUMNS, aliases)), models];
+  const problem = outcome();
+  return [
+    pageHead("Models", [], importButton(problem)),
+    problem.element,
+    aliases.length > 0 && card("Aliases", note, table(ALIAS_COLUMNS, aliases)),
+    models,
+  ];
+}
+
+function importButton(problem) {
+  const input = h("input", { type: "file", accept: ".npz", hidden: true });
+  const button = h("button", { onclick: () => input.click() }, "Import a model");
+  input.onchange = () =>
+    problem.run(button, async () => {
+      const [file] = input.files;
+      input.value = "";
+      go(`models/${(await upload("v1/models", file)).id}`);
+    });
+  return [button, input];
 }
 
 function quality({ metrics }) {

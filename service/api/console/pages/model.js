@@ -40,19 +40,31 @@ export async function modelPage({ id, tab, signal }) {
       ui.deleteButton("models", model.id, "Delete this model? Calls to it will fail.", problem),
     ),
     problem.element,
+    model.parent_id && copyNotice(model),
     h("nav.tabs", { ariaLabel: "Model" }, tabs),
     await current.content(model, { aliases, names, signal }),
   ];
 }
 
 function titleOf({ target, positive_label: label }) {
-  return `Predicts ${shorten(target, 60)}${label === null ? "" : ` = ${shorten(label, 40)}`}`;
+  return `Predicts ${shorten(target, 40)}${label === null ? "" : ` = ${shorten(label, 24)}`}`;
+}
+
+function copyNotice({ parent_id: parent }) {
+  const original = ui.link(`models/${parent}`, "another model");
+  return h(
+    "p.notice.done",
+    "This is a copy of ",
+    original,
+    " with a new threshold. Aliases move only when you set them.",
+  );
 }
 
 async function performance(model) {
   const { metrics } = model;
   if (metrics === null) {
-    const text = "It was trained with validation `none`, so there are no figures, and its scores are not probabilities.";
+    const text =
+      "It was trained with validation `none`, so there are no figures, and its scores are not probabilities.";
     return [ui.warnings(model.warnings), ui.empty(h("h2", "This model was not measured"), h("p", ui.prose(text)))];
   }
   const report = await get(`v1/models/${model.id}/report`);
@@ -64,14 +76,20 @@ async function performance(model) {
     metrics.per_class && classCards(model),
     curves.element,
     importanceCard(report.importance),
-    h("p.note", `Every figure comes from ${count(metrics.rows)} rows that were held out from the fit that scored them.`),
+    h(
+      "p.note",
+      `Every figure comes from ${count(metrics.rows)} rows that were held out from the fit that scored them.`,
+    ),
   ];
 }
 
 function importanceCard(columns) {
   const most = columns[0]?.importance || 1;
   const rows = columns.map(({ name, importance }) => ({ name, share: importance / most, text: percent(importance) }));
-  return rows.length > 0 && ui.card("What it relies on", "Each column's share of the harm done by shuffling it.", ui.bars(rows));
+  return (
+    rows.length > 0 &&
+    ui.card("What it relies on", "Each column's share of the harm done by shuffling it.", ui.bars(rows))
+  );
 }
 
 async function use(model, { aliases, names, signal }) {

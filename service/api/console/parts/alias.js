@@ -18,12 +18,17 @@ export function aliasCard(model, aliases) {
     const hasPast = history.filter((move) => move.rolled_back_at === null).length > 1;
     const rollBack = () => post(`v1/aliases/${name}/rollback`);
     return h(
-      "div.toolbar",
-      h("code", name),
+      "div.toolbar.alias",
+      h("strong", name),
       h(
         "div.row",
         hasPast && button("Roll back", `Point “${name}” at its previous model?`, rollBack, "button.quiet"),
-        button("Remove", `Remove “${name}”? Calls to it will fail.`, () => remove(`v1/aliases/${name}`), "button.quiet.danger"),
+        button(
+          "Remove",
+          `Remove “${name}”? Calls to it will fail.`,
+          () => remove(`v1/aliases/${name}`),
+          "button.quiet.danger",
+        ),
       ),
     );
   }

@@ -12,7 +12,12 @@ export function outcomeMatrix(row, positive, negative) {
     "table.outcomes",
     h("tr", h("td"), h("th", { scope: "col" }, "Flagged"), h("th", { scope: "col" }, "Not flagged")),
     h("tr", side(positive), cell(row.true_positives, "caught", "right"), cell(row.false_negatives, "missed", "wrong")),
-    h("tr", side(negative), cell(row.false_positives, "false alarms", "wrong"), cell(row.true_negatives, "left alone", "right")),
+    h(
+      "tr",
+      side(negative),
+      cell(row.false_positives, "false alarms", "wrong"),
+      cell(row.true_negatives, "left alone", "right"),
+    ),
   );
 }
 
@@ -29,7 +34,11 @@ export function classCards({ classes, metrics }) {
   return [
     card("Each class", "A guess would have an average precision equal to the class's share.", table(columns, classes)),
     classes.length <= MOST_CLASSES_IN_MATRIX &&
-      card("What is mistaken for what", "A row for each real class, and a column for each label given.", matrix(classes, metrics)),
+      card(
+        "What is mistaken for what",
+        "A row for each real class, and a column for each label given.",
+        matrix(classes, metrics),
+      ),
   ];
 }
 
@@ -42,6 +51,10 @@ function matrix(classes, { confusion_matrix: counts }) {
     });
     return h("tr", h("th", { scope: "row" }, clipped(classes[actual])), cells);
   });
-  const head = h("tr", h("td"), classes.map((label) => h("th", { scope: "col" }, clipped(label))));
+  const head = h(
+    "tr",
+    h("td"),
+    classes.map((label) => h("th", { scope: "col" }, clipped(label))),
+  );
   return h("div.scroll", h("table.matrix", head, rows));
 }

@@ -21,7 +21,10 @@ export function curlCard(modelName) {
     getSelection().selectAllChildren(code);
     // Over plain HTTP from another machine, a browser gives a page no clipboard.
     const written = navigator.clipboard?.writeText(code.textContent) ?? Promise.reject();
-    copy.textContent = await written.then(() => "Copied", () => "Selected: press Ctrl+C or ⌘C");
+    copy.textContent = await written.then(
+      () => "Copied",
+      () => "Selected: press Ctrl+C or ⌘C",
+    );
   }
   return { element: card("Call it from a program", "This sends the row above.", code, h("div", copy)), setRow };
 }

@@ -16,7 +16,11 @@ export function overlaidCharts(entries, metrics, legend) {
   const reported = entries.map((entry, index) => ({ ...entry, index })).filter((entry) => entry.report);
   const seriesOf = (pick) => reported.map(({ name, index, report }) => ({ name, index, curve: pick(report) }));
   const labels = Object.keys(reported[0].report.curves);
-  const select = h("select", { onchange: draw }, labels.map((label) => option(label, shorten(label, 80))));
+  const select = h(
+    "select",
+    { onchange: draw },
+    labels.map((label) => option(label, shorten(label, 80))),
+  );
   const plots = h("div.plots");
   let charts = [];
 
@@ -28,7 +32,10 @@ export function overlaidCharts(entries, metrics, legend) {
       metrics.rmse == null
         ? classCharts((kind) => seriesOf((report) => report.curves[label][kind]), rate)
         : [amountChart(seriesOf((report) => report.predicted_against_actual))];
-    fill(plots, charts.map((chart) => chart.element));
+    fill(
+      plots,
+      charts.map((chart) => chart.element),
+    );
   }
   function mark(row) {
     charts[0].mark({ x: row.recall, y: row.precision });
@@ -42,9 +49,9 @@ export function overlaidCharts(entries, metrics, legend) {
 
 function classCharts(seriesOf, rate) {
   const reliability = seriesOf("reliability");
-  const highest = Math.max(...reliability.flatMap(({ curve }) => [...curve.x, ...curve.y]));
+  const highest = Math.max(1e-6, ...reliability.flatMap(({ curve }) => [...curve.x, ...curve.y]));
   const step = 10 ** Math.floor(Math.log10(highest));
-  const top = Math.min(1, Math.ceil(highest / step) * step);
+  const top = Math.min(1, [2, 4, 5, 8, 10].find((multiple) => multiple * step >= highest) * step);
   return [
     lineChart({
       title: "Precision and recall",

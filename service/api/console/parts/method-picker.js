@@ -19,7 +19,11 @@ export function methodPicker(methods) {
     const before = select.value;
     offered = suitable;
     const groups = [...Map.groupBy(offered, (method) => method.family)].map(([family, members]) =>
-      h("optgroup", { label: words(family) }, members.map((method) => option(method.algorithm))),
+      h(
+        "optgroup",
+        { label: words(family) },
+        members.map((method) => option(method.algorithm)),
+      ),
     );
     fill(select, groups[0], option(COMPARE, "Compare several…"), groups.slice(1));
     select.value = [...select.options].some((each) => each.value === before) ? before : DEFAULT;
@@ -41,7 +45,9 @@ export function methodPicker(methods) {
   function drawComparison() {
     const boxes = offered
       .filter((method) => !method.parameters.required)
-      .map(({ algorithm }) => checkbox(algorithm, { value: algorithm, checked: COMPARED_AT_FIRST.includes(algorithm) }));
+      .map(({ algorithm }) =>
+        checkbox(algorithm, { value: algorithm, checked: COMPARED_AT_FIRST.includes(algorithm) }),
+      );
     fill(hint, "Each is trained with its defaults on the same folds, beside a linear baseline.");
     fill(details, h("div.checks", { role: "group", ariaLabel: "Methods to compare" }, boxes));
     value = () => {
@@ -50,5 +56,10 @@ export function methodPicker(methods) {
       return { ensembles };
     };
   }
-  return { element: h("div.stack", field("Method", select, hint), details), submitButton, offerFor, value: () => value() };
+  return {
+    element: h("div.stack", field("Method", select, hint), details),
+    submitButton,
+    offerFor,
+    value: () => value(),
+  };
 }

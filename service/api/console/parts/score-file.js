@@ -8,7 +8,11 @@ const REASONS = 3;
 
 export function scoresButtons(job, stem, problem) {
   const save = (format) => () => download(`v1/jobs/${job.id}/file?format=${format}`, `${stem}.${format}`);
-  return h("div.row", action("Download CSV", problem, save("csv"), "button.primary"), action("Parquet", problem, save("parquet")));
+  return h(
+    "div.row",
+    action("Download CSV", problem, save("csv"), "button.primary"),
+    action("Parquet", problem, save("parquet")),
+  );
 }
 
 export async function scoreFileCard(model, signal) {
@@ -23,11 +27,22 @@ export async function scoreFileCard(model, signal) {
     if (job.status !== "succeeded") throw new Error(job.error ?? "The job was cancelled.");
     const done = h("strong", { role: "status" }, `${plural(job.result.rows, "row")} scored`);
     const buttons = scoresButtons(job, `${dataset.name.replace(/\.\w+$/, "")}-scored`, problem);
-    fill(result, h("div.notice.done.toolbar", done, buttons), warnings([...new Set([...dataset.warnings, ...job.warnings])]));
+    fill(
+      result,
+      h("div.notice.done.toolbar", done, buttons),
+      warnings([...new Set([...dataset.warnings, ...job.warnings])]),
+    );
     result.hidden = false;
   }
   const drop = await uploader({ title: "Drop new rows here", onUploaded: score });
-  return card("Score a file", "You get its columns back, with the predictions added.", withReasons, drop, result, problem.element);
+  return card(
+    "Score a file",
+    "You get its columns back, with the predictions added.",
+    withReasons,
+    drop,
+    result,
+    problem.element,
+  );
 }
 
 /** A file that was scored before gets new scores in place of its old ones. */

@@ -27,7 +27,12 @@ export function targetPicker({ columns }, onTask) {
     onTask(task.value);
     details.hidden = !column();
     if (!column()) return;
-    fill(positive, classes().toReversed().map(([label]) => option(label, shorten(label, 80))));
+    fill(
+      positive,
+      classes()
+        .toReversed()
+        .map(([label]) => option(label, shorten(label, 80))),
+    );
     positiveField.hidden = !isBinary();
     drawBalance();
   }
@@ -38,7 +43,8 @@ export function targetPicker({ columns }, onTask) {
       const tone = isBinary() && name === positive.value ? "rare" : "plain";
       return { name, tone, share: rows / total, text: `${count(rows)} · ${percent(rows / total)}` };
     };
-    if (task.value === "regression") fill(balance, h("p.note", `An amount from ${number(minimum)} to ${number(maximum)}.`));
+    if (task.value === "regression")
+      fill(balance, h("p.note", `An amount from ${number(minimum)} to ${number(maximum)}.`));
     else fill(balance, values ? bars(classes().map(row)) : h("p.note", `${count(distinct)} different values.`));
   }
 

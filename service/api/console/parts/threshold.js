@@ -28,7 +28,10 @@ export function thresholdCard(model, rows, onMove) {
       ["Alerts right", row.precision === null ? "–" : percent(row.precision)],
       ["Total cost", number(costs.of(row))],
     ];
-    fill(figures, shown.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+    fill(
+      figures,
+      shown.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+    );
     fill(matrix, outcomeMatrix(row, model.positive_label, negative));
     save.disabled = reset.disabled = isOwn;
     onMove(row);
@@ -49,7 +52,8 @@ export function thresholdCard(model, rows, onMove) {
 
   draw();
   const ends = h("div.ends.note", h("span", "Fewer alerts"), h("span", "More alerts"));
-  const note = "Counts are for all held-out rows at one threshold. The headline chooses it without the rows that it judges, so the two can differ.";
+  const note =
+    "A threshold that is tuned on these same rows looks a little better than it will on new ones. The figures at the top allow for that.";
   return card(
     "Choose the threshold",
     null,
@@ -68,7 +72,9 @@ function costEditor(rule, oninput) {
     const element = h("p.note", `A false alarm costs ${alarmCost}, and a miss costs ${missCost}.`);
     return { element, of: (row) => row.cost * rows(row) };
   }
-  const [alarm, miss] = [alarmCost, missCost].map((value) => h("input", { type: "number", min: 0, step: "any", value, oninput }));
+  const [alarm, miss] = [alarmCost, missCost].map((value) =>
+    h("input", { type: "number", min: 0, step: "any", value, oninput }),
+  );
   return {
     element: [field("A false alarm costs", alarm), field("A miss costs", miss)],
     of: (row) => row.false_positives * alarm.value + row.false_negatives * miss.value,

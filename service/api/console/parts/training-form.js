@@ -14,14 +14,22 @@ export async function trainingForm(dataset, methods) {
   const method = methodPicker(methods);
   const target = targetPicker(dataset, method.offerFor);
   const exclude = columnPicker(names, "Leave out", "Anything that is not yet known when a prediction is needed.");
-  const include = columnPicker(names, "Always use", "Columns that look like identifiers or free text are left out otherwise.");
+  const include = columnPicker(
+    names,
+    "Always use",
+    "Columns that look like identifiers or free text are left out otherwise.",
+  );
   const settings = await apiEditor("TrainingJob", (name) => !OWN_FIELDS.includes(name), names);
 
   async function submit() {
     const choice = method.value();
     const setup = { ...target.value(), exclude: exclude.value(), include: include.value(), ...settings.value() };
-    const job = await post(choice.ensembles ? "v1/comparisons" : "v1/jobs", { dataset_id: dataset.id, ...setup, ...choice });
-    go(`jobs/${job.id}`);
+    const job = await post(choice.ensembles ? "v1/comparisons" : "v1/jobs", {
+      dataset_id: dataset.id,
+      ...setup,
+      ...choice,
+    });
+    go(`jobs/${job.id}/follow`);
   }
   return form(
     submit,
@@ -42,7 +50,12 @@ function columnPicker(names, label, hint) {
     const toggle = (name) => chosen.delete(name) || chosen.add(name);
     const box = (name) => checkbox(name, { checked: chosen.has(name), onchange: () => toggle(name) });
     const list = h("div");
-    fill(matches, list, gradually(list, found, box, COLUMNS_AT_FIRST), !found.length && h("p.note", "No column matches."));
+    fill(
+      matches,
+      list,
+      gradually(list, found, box, COLUMNS_AT_FIRST),
+      !found.length && h("p.note", "No column matches."),
+    );
   }
   draw();
   return { element: h("div", field(label, search, hint), matches), value: () => [...chosen] };

@@ -1,6 +1,6 @@
 import { post } from "../lib/api.js";
-import { fill, h, uniqueId } from "../lib/dom.js";
-import { number, percent, shorten } from "../lib/format.js";
+import { fill, h } from "../lib/dom.js";
+import { number, percent, quote, shorten } from "../lib/format.js";
 import * as ui from "../lib/widgets.js";
 
 const FIELDS_AT_FIRST = 21;
@@ -13,7 +13,10 @@ export function tryRowCard(model, dataset, importance, onRow) {
   const cells = model.features
     .toSorted((a, b) => (rank.get(a.name) ?? rank.size) - (rank.get(b.name) ?? rank.size))
     .map((feature) => cellEditor(feature, profiles.get(feature.name)));
-  const [examples, answer] = [dataset?.preview ?? [], h("div.answer.stack", { ariaLive: "polite" }, ui.loading())];
+  const [examples, answer] = [
+    dataset?.preview ?? [],
+    h("div.answer.stack", { ariaLive: "polite" }, h("p.note", "No prediction yet.")),
+  ];
   let shown = 0;
 
   async function predict() {
@@ -48,35 +51,21 @@ export function tryRowCard(model, dataset, importance, onRow) {
 }
 
 function cellEditor({ name, type }, profile) {
-  const input = h("input", { autocomplete: "off", placeholder: type === "datetime" ? "2030-12-31 23:59" : "missing" });
-  const element = ui.field(name, input);
-  if (type === "number") Object.assign(input, { type: "number", step: "any" });
-  const known = type === "category" && (profile?.spellings.length ? profile.spellings : profile?.top);
-  if (known) {
-    const suggestions = h("datalist", { id: uniqueId() }, known.map((value) => ui.option(value)));
-    input.setAttribute("list", suggestions.id);
-    element.append(suggestions);
-    offerAllOnFocus(input);
-  }
-  const value = () => (input.value === "" ? null : type === "number" ? input.valueAsNumber : input.value);
-  return { name, element, value, set: (cell) => (input.value = cell ?? "") };
-}
-
-/** A browser suggests only what matches the field's text, so a click sets that text aside until the user leaves. */
-function offerAllOnFocus(input) {
-  input.onpointerdown = () => {
-    const [before, { placeholder }] = [input.value, input];
-    if (before === "" || input === document.activeElement) return;
-    Object.assign(input, { value: "", placeholder: before });
-    input.onblur = () => Object.assign(input, { value: input.value || before, placeholder, onblur: null });
-  };
+  const choices = (type === "category" && profile?.spellings) || [];
+  const options = choices.map((choice) => ui.option(choice, shorten(choice, 80)));
+  const placeholder = type === "datetime" ? "2030-12-31 23:59" : "missing";
+  const control = choices.length > 0 ? h("select", ui.option("", "(missing)"), options) : h("input", { placeholder });
+  if (type === "number") Object.assign(control, { type: "number", step: "any" });
+  const value = () => (control.value === "" ? null : type === "number" ? control.valueAsNumber : control.value);
+  return { name, element: ui.field(name, control), value, set: (cell) => (control.value = cell ?? "") };
 }
 
 function verdict(model, { predictions, classes, probabilities, labels, calibrated }) {
-  if (predictions) return h("div", h("p.note", `Predicted ${shorten(model.target, 60)}`), h("p.verdict", number(predictions[0])));
+  if (predictions)
+    return h("div", h("p.note", `Predicted ${quote(model.target)}`), h("p.verdict", number(predictions[0])));
   const [label, chances] = [labels[0], classes.map((name, index) => ({ name, share: probabilities[0][index] }))];
   const subject = model.positive_label ?? label;
-  const caption = `${calibrated ? "Probability" : "Uncalibrated score"} of ${shorten(subject, 60)}`;
+  const caption = `${calibrated ? "Probability" : "Uncalibrated score"} of ${quote(subject)}`;
   const figure = h("div", h("p.note", caption), h("p.verdict", percent(chances[classes.indexOf(subject)].share)));
   if (model.positive_label === null) {
     const rows = chances.toSorted((a, b) => b.share - a.share).map((row) => ({ ...row, text: percent(row.share) }));
@@ -93,11 +82,11 @@ function reasons({ baseline, columns, explains }, row, hasClasses) {
   const most = Math.max(...movers.map(({ contribution }) => Math.abs(contribution)));
   const format = hasClasses ? percent : number;
   const rows = movers.map(({ name, contribution }) => ({
-    name: `${shorten(name, 40)} = ${row[name] ?? "missing"}`,
+    name: `${shorten(name, 24)} = ${row[name] ?? "missing"}`,
     share: Math.abs(contribution) / most,
     text: `${contribution > 0 ? "+" : "−"}${format(Math.abs(contribution))}`,
     tone: contribution > 0 ? "rare" : "plain",
   }));
-  const start = `A typical row gets ${format(baseline)}${explains ? ` for ${shorten(explains, 40)}` : ""}.`;
+  const start = `A typical row gets ${format(baseline)}${explains ? ` for ${quote(explains)}` : ""}.`;
   return [h("div", h("h3", "Why"), h("p.note", start, rows.length > 0 && " These move it most:")), ui.bars(rows)];
 }

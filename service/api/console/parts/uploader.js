@@ -9,7 +9,7 @@ import { fold, outcome, progress } from "../lib/widgets.js";
  */
 export async function uploader({ title, example, onUploaded }) {
   const [problem, meter] = [outcome(), progress()];
-  const options = await apiEditor("ReadOptions", (name) => name !== "types");
+  const options = await apiEditor("ReadOptions");
   const input = h("input", { type: "file", hidden: true, onchange: () => take(() => input.files[0]) });
   const fetchExample = async () => new File([await getFile(`docs/examples/${example}`)], example);
   const zone = h(
@@ -31,7 +31,7 @@ export async function uploader({ title, example, onUploaded }) {
         const file = await obtainFile();
         const report = (share) => meter.set(`${share < 1 ? "Uploading" : "Reading"} ${file.name}`, share);
         report(0);
-        await onUploaded(await upload(file, options.value(), report), meter);
+        await onUploaded(await upload("v1/datasets", file, options.value(), report), meter);
       } finally {
         meter.element.hidden = true;
         input.value = ""; // so that the same file can be chosen again, with other options
