@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.harness import RAREFY, eventually
 from service.store.datasets import SavedTable, add_dataset
@@ -83,3 +84,11 @@ def put_bytes(store, content=b"content"):
 
 def store_dataset(store, content=b"content"):
     return add_dataset(store, "table.csv", SavedTable(put_bytes(store, content), len(content), {}))
+
+
+def samples(client, name, **labels):
+    """The sum of the samples on /metrics that have this name and these labels."""
+    found = (
+        sample for family in text_string_to_metric_families(client.get("/metrics").text) for sample in family.samples
+    )
+    return sum(sample.value for sample in found if sample.name == name and sample.labels.items() >= labels.items())

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from anyio import to_thread
 from fastapi import Response
 
-from service.api.questions import Question, Reply, read_and_answer
+from service.api.questions import Question, Reply, predict_and_write, read_and_answer
 from service.api.runtime import Runtime
 from service.errors import Damaged, Unavailable
 from service.jobs.tasks import Crashed, Handle, Task
@@ -13,7 +13,7 @@ from service.settings import MB, Settings
 from service.store.model_cache import Loaded
 from service.telemetry import PREDICTIONS
 
-INLINE_BYTES = 32 * 1024
+INLINE_BYTES = 8 * 1024
 INLINE_SECONDS = 0.001  # what one request may take from all the others, to save its own hop to a thread
 THREAD_BYTES = 1 * MB
 
@@ -24,11 +24,13 @@ async def answer(parts: Runtime, name: str, question: Question) -> Reply:
     loaded = parts.models.peek(name) or await to_thread.run_sync(parts.models.load, name)
     settings = parts.settings
     if len(question.body) <= INLINE_BYTES and not question.reasons:
-        rows = question.read(loaded.model, settings.max_predict_rows)
-        if loaded.pace.seconds(len(rows)) <= INLINE_SECONDS:
-            reply = question.answer(loaded, rows, 1)
+        rows = question.read(loaded, settings.max_predict_rows)
+        if loaded.pace.seconds(len(rows)) > INLINE_SECONDS:
+            reply = await to_thread.run_sync(predict_and_write, question, loaded, rows, settings.threads)
+        elif isinstance(rows, list) and (cells := loaded.model.read_few(rows)):
+            reply = question.write(loaded, rows, await parts.gatherer.predict(loaded.model, cells), 1)
         else:
-            reply = await to_thread.run_sync(question.answer, loaded, rows, settings.threads)
+            reply = predict_and_write(question, loaded, rows, 1)
     elif len(question.body) <= THREAD_BYTES:
         reply = await to_thread.run_sync(read_and_answer, question, loaded, settings)
     else:

@@ -36,9 +36,9 @@ class Question(Protocol):
     is_csv: bool
     reasons: int
 
-    def read(self, model: Model, max_rows: int) -> Rows: ...
+    def read(self, loaded: Loaded, max_rows: int) -> Rows: ...
 
-    def answer(self, loaded: Loaded, rows: Rows, threads: int) -> Reply: ...
+    def write(self, loaded: Loaded, rows: Rows, prediction: Prediction, threads: int) -> Reply: ...
 
 
 @dataclass
@@ -47,17 +47,16 @@ class RowsQuestion:
     is_csv: bool
     reasons: int
 
-    def read(self, model: Model, max_rows: int) -> Rows:
-        rows = parse_csv(self.body, model.columns) if self.is_csv else _json_rows(self.body)
+    def read(self, loaded: Loaded, max_rows: int) -> Rows:
+        rows = parse_csv(self.body, loaded.model.columns) if self.is_csv else _json_rows(self.body)
         check_count(len(rows), max_rows)
-        return rows
+        if not self.reasons:
+            return rows
+        _check_explaining(loaded, len(rows))
+        return rows if self.is_csv else parse_records(rows, loaded.model.columns)
 
-    def answer(self, loaded: Loaded, rows: Rows, threads: int) -> Reply:
+    def write(self, loaded: Loaded, rows: Rows, prediction: Prediction, threads: int) -> Reply:
         model = loaded.model
-        if self.reasons:
-            _check_explaining(loaded, len(rows))
-            rows = rows if self.is_csv else parse_records(rows, model.columns)
-        prediction = (model.predict_rows if isinstance(rows, list) else model.predict_table)(rows, threads)
         reply: dict[str, Any] = {"model_id": loaded.id}
         if prediction.labels is None:
             reply["predictions"] = prediction.values.ravel()
@@ -70,8 +69,13 @@ class RowsQuestion:
         return Reply(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), len(rows))
 
 
+def predict_and_write(question: Question, loaded: Loaded, rows: Rows, threads: int) -> Reply:
+    predict = loaded.model.predict_rows if isinstance(rows, list) else loaded.model.predict_table
+    return question.write(loaded, rows, predict(rows, threads), threads)
+
+
 def read_and_answer(question: Question, loaded: Loaded, settings: Settings) -> Reply:
-    return question.answer(loaded, question.read(loaded.model, settings.max_predict_rows), settings.threads)
+    return predict_and_write(question, loaded, question.read(loaded, settings.max_predict_rows), settings.threads)
 
 
 def answer_in_worker(context: Context, question: Question, model_id: str, blob: str, settings: Settings) -> Reply:

@@ -11,6 +11,7 @@ from anyio import CapacityLimiter
 from fastapi import Depends, Request
 
 from service.api.changes import JobChanges
+from service.api.gathering import Gatherer
 from service.errors import Unavailable
 from service.jobs.dispatcher import Dispatcher
 from service.jobs.local import LocalExecutor
@@ -44,6 +45,7 @@ class Runtime:
         self.store = open_store(settings)
         self.keys = KeyRing(self.store.database)
         self.models = ModelCache(self.store, settings.model_cache_mb * MB)
+        self.gatherer = Gatherer()
         self.queue = Queue(self.store.database, settings)
         self.changes = JobChanges()
         self.executor = LocalExecutor(self.store.blobs, self.store.scratch, settings)

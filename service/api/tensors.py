@@ -73,7 +73,7 @@ class TensorQuestion:
     reasons: int = 0
     _request: InferenceRequest = field(init=False)
 
-    def read(self, model: Model, max_rows: int) -> Rows:
+    def read(self, loaded: Loaded, max_rows: int) -> Rows:
         if self.json_length and not (self.json_length.isdigit() and len(self.json_length) < 20):
             raise InvalidInput("Inference-Header-Content-Length must be the number of bytes of JSON in the body.")
         body = BytesIO(self.body)
@@ -81,16 +81,15 @@ class TensorQuestion:
             self._request = InferenceRequest.model_validate(parse_json(body.read(int(self.json_length or -1))))
         except ValidationError as error:
             raise invalid_input(error.errors()) from None
-        columns = _columns(self._request.inputs, body, model, max_rows)
+        columns = _columns(self._request.inputs, body, loaded.model, max_rows)
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
-    def answer(self, loaded: Loaded, rows: Rows, threads: int) -> Reply:
+    def write(self, loaded: Loaded, rows: Rows, prediction: Prediction, threads: int) -> Reply:
         request, card = self._request, loaded.model.card
         shapes = output_shapes(card)
         wanted = {output.name: output.parameters for output in request.outputs or ()} or dict.fromkeys(shapes)
         if unknown := wanted.keys() - shapes.keys():
             raise InvalidInput(f"The model has no output {min(unknown)[:64]!r}; ask for {' or '.join(shapes)}.")
-        prediction = loaded.model.predict_rows(rows, threads)
         outputs, binary = [], []
         for name, parameters in wanted.items():
             datatype, width = shapes[name]

@@ -5,7 +5,7 @@ The matrix has a column for each feature, followed by what is derived from the d
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,13 @@ DAY = 86_400
 class Feature(BaseModel):
     column: Column
     categories: list[str] | None = None  # by falling frequency; a value's place is its code
+
+
+class Cells(NamedTuple):
+    """A few rows on their way to the matrix."""
+
+    rows: list[list[float | None]]
+    unseen: list[str]  # the columns that held an unseen category
 
 
 def learn_feature(column: Column, cells: pa.ChunkedArray) -> Feature:
@@ -81,10 +88,10 @@ class Encoder:
                 unseen.append(column.name)
         return self.derive(x), unseen
 
-    def encode_rows(self, rows: Sequence[Mapping[str, object]]) -> tuple[Matrix, list[str]]:
-        """The same for a few JSON rows, without the fixed costs of Arrow. An absent column is a KeyError."""
-        x, unseen = np.empty((len(rows), self.width), order="F"), []
-        for index, row in enumerate(rows):
+    def read_rows(self, rows: Sequence[Mapping[str, object]]) -> Cells:
+        """Encode a few JSON rows, without the fixed costs of Arrow. An absent column is a KeyError."""
+        encoded, unseen = [], []
+        for row in rows:
             values: list[Any] = []
             for name, ready, column, codes in self._cell_plan:
                 value = row[name]
@@ -95,8 +102,14 @@ class Encoder:
                         if value is None and name not in unseen:
                             unseen.append(name)
                 values.append(value)
-            x[index, : len(values)] = values  # None becomes NaN
-        return self.derive(x), unseen
+            encoded.append(values)
+        return Cells(encoded, unseen)
+
+    def encode_cells(self, parts: Sequence[Cells]) -> Matrix:
+        rows: list[Any] = [row for part in parts for row in part.rows]
+        x = np.empty((len(rows), self.width), order="F")
+        x[:, : len(self.features)] = rows  # None becomes NaN
+        return self.derive(x)
 
     def derive(self, x: Matrix) -> Matrix:
         """Fill in each date's month, day, weekday and hour, and the days between pairs of dates."""

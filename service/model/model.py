@@ -13,7 +13,7 @@ from service.algorithms.kernels import in_threads
 from service.algorithms.predictors.base import ArrayStore, Predictor
 from service.errors import InvalidInput
 from service.model.card import ModelCard
-from service.model.encoding import Encoder
+from service.model.encoding import Cells, Encoder
 from service.model.evidence import Evidence
 from service.model.report import Report
 from service.tables import Column, csv_warnings, parse_records
@@ -62,14 +62,25 @@ class Model:
         return values
 
     def predict_rows(self, rows: Sequence[Mapping[str, object]], threads: int = 1) -> Prediction:
-        if 0 < len(rows) <= FEW_ROWS:
-            try:
-                x, unseen = self.encoder.encode_rows(rows)
-            except (KeyError, TypeError, InvalidInput):
-                pass  # the table parser matches names more loosely, and can say which row is at fault
-            else:
-                return self._prediction(self.score(x), unseen, [])
+        if cells := self.read_few(rows):
+            return self.predict_cells([cells])[0]
         return self.predict_table(parse_records(rows, self.columns), threads)
+
+    def read_few(self, rows: Sequence[Mapping[str, object]]) -> Cells | None:
+        """None if the rows need the table parser, which matches names loosely and can say which row is at fault."""
+        try:
+            return self.encoder.read_rows(rows) if 0 < len(rows) <= FEW_ROWS else None
+        except (KeyError, TypeError, InvalidInput):
+            return None
+
+    def predict_cells(self, parts: Sequence[Cells]) -> list[Prediction]:
+        """A prediction for each part, from one pass through the model."""
+        values = self.score(self.encoder.encode_cells(parts))
+        labels, predictions, end = self._labels(values), [], 0
+        for rows, unseen in parts:
+            start, end = end, end + len(rows)
+            predictions.append(Prediction(values[start:end], labels and labels[start:end], list(map(_warning, unseen))))
+        return predictions
 
     def predict_table(self, table: pa.Table, threads: int = 1) -> Prediction:
         def predict_chunk(start: int) -> tuple[Floats, list[str]]:
@@ -77,9 +88,9 @@ class Model:
             return self.score(x), unseen
 
         starts = range(0, max(table.num_rows, 1), self.chunk_rows)
-        values, unseen = zip(*in_threads(predict_chunk, starts, min(threads, len(starts))), strict=True)
-        names = list(dict.fromkeys(name for chunk in unseen for name in chunk))
-        return self._prediction(np.concatenate(values), names, csv_warnings(table))
+        chunks, unseen = zip(*in_threads(predict_chunk, starts, min(threads, len(starts))), strict=True)
+        values, names = np.concatenate(chunks), dict.fromkeys(name for chunk in unseen for name in chunk)
+        return Prediction(values, self._labels(values), [*map(_warning, names), *csv_warnings(table)])
 
     def decide(self, chances: Matrix) -> Ints:
         """The index of each row's label."""
@@ -93,10 +104,10 @@ class Model:
         """The positive label's place among two classes."""
         return int(self.card.classes is not None and self.card.classes[1] == self.card.positive_label)
 
-    def _prediction(self, values: Floats, unseen: list[str], warnings: list[str]) -> Prediction:
+    def _labels(self, values: Floats) -> list[str] | None:
         classes = self.card.classes
-        labels = None if classes is None else [classes[index] for index in self.decide(values).tolist()]
-        notes = [
-            f"Column '{name}' holds a category that training did not see; it was scored as a gap." for name in unseen
-        ]
-        return Prediction(values, labels, notes + warnings)
+        return None if classes is None else [classes[index] for index in self.decide(values).tolist()]
+
+
+def _warning(unseen_in: str) -> str:
+    return f"Column '{unseen_in}' holds a category that training did not see; it was scored as a gap."
