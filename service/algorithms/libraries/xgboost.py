@@ -27,7 +27,9 @@ def describe_columns(task: Task) -> dict[str, Any]:
 
 
 def train(task: Task, rounds: int, parameters: dict[str, Any], context: Context) -> xgboost.Booster:
-    settings = parameters | {"seed": context.seed, "nthread": context.threads, "tree_method": "hist"}
+    # It parses each number as a single-precision one, and refuses what would underflow.
+    settings = {name: round(value, 30) for name, value in parameters.items()}
+    settings |= {"seed": context.seed, "nthread": context.threads, "tree_method": "hist"}
     if task.n_classes > 2:
         settings |= {"objective": "multi:softprob", "num_class": task.n_classes}
     else:

@@ -1,19 +1,29 @@
-"""The default method: a portfolio whose effort follows the table's size."""
+"""The default method: a portfolio of unlike models, whose effort follows the table's size and nothing else."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from service.algorithms.fitting import Context, Fitted, mean_counts
-from service.algorithms.methods.bagging import BalancedRandomForest, ExtraTrees
+from service.algorithms.methods.bagging import Bagging, ExtraTrees, UnderBagging, reduced_rows
 from service.algorithms.methods.base import BOTH_TASKS, About, Method, tag
 from service.algorithms.methods.gradient import LightGbm
 from service.algorithms.methods.nested import SelfPaced
-from service.algorithms.methods.single import LinearRegression, LogisticRegression
+from service.algorithms.methods.single import (
+    LinearRegression,
+    LogisticRegression,
+    SvmEstimator,
+    TreeEstimator,
+)
 from service.algorithms.predictors.combined import average
 from service.algorithms.samples import Samples, Shape
 from service.algorithms.stacking import fit_each
+
+KERNEL_ROWS = 2_000  # in a bag, since an SVM's time grows with their square
+LARGE_CELLS = 1_000_000
+LARGE_ROWS = 100_000
 
 
 class Candidate(NamedTuple):
@@ -31,6 +41,7 @@ class Auto(Method):
     """Stops training candidates after this long, and blends those that are complete. The first always completes."""
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
+        """The fixed blend. A job trains the candidates apart instead, so that it can learn their weights."""
         candidates = portfolio(samples.shape)
         fitted = fit_each([candidate.method.fit for candidate in candidates], samples, context)
         predictor = average([member.predictor for member in fitted], np.array([prior for _, prior in candidates]))
@@ -38,12 +49,61 @@ class Auto(Method):
 
 
 def portfolio(shape: Shape) -> list[Candidate]:
+    """A quick candidate first, then the most valuable, since a time budget cuts the list from its end."""
+    is_large = shape.rows * shape.columns > LARGE_CELLS
+    forest = ExtraTrees(max_samples=min(shape.rows, LARGE_ROWS), min_samples_leaf=1 + shape.rows // 20_000)
     if not shape.class_sizes:
-        return [Candidate(LinearRegression(), 0.1), Candidate(ExtraTrees(), 0.4), Candidate(LightGbm(), 0.5)]
-    return [
-        Candidate(BalancedRandomForest(), 0.1),
-        Candidate(LogisticRegression(), 0.1),
-        Candidate(ExtraTrees(), 0.3),
-        Candidate(LightGbm(), 0.3),
-        Candidate(SelfPaced(), 0.2),
+        forest = forest.model_copy(update={"max_features": max(0.33, _column_share(shape))})
+        return [
+            Candidate(LinearRegression(scaling="robust", alpha=1.0), 0.1),
+            Candidate(_boosting(shape, shape.rows), 0.5),
+            Candidate(forest, 0.25),
+            Candidate(_kernel_bags(shape), 0.15),
+        ]
+    random_cuts = TreeEstimator(splitter="random", max_features=0.5)
+    members = 50 if is_large else 100
+    candidates = [
+        Candidate(LogisticRegression(scaling="robust", C=0.3), 0.12),
+        Candidate(_boosting(shape, shape.rows - max(shape.class_sizes)), 0.33),
+        Candidate(SelfPaced(n_estimators=members, sampling_ratio=_ratio(shape, 0.5), estimator=random_cuts), 0.2),
+        Candidate(SelfPaced(sampling_ratio=_ratio(shape, 1.0)), 0.15),
+        Candidate(_kernel_bags(shape), 0.08),
     ]
+    # With two classes a forest of all the rows is the slowest candidate, and adds little to a large table's blend.
+    return candidates if is_large and len(shape.class_sizes) == 2 else [*candidates, Candidate(forest, 0.12)]
+
+
+def _boosting(shape: Shape, telling_rows: int) -> LightGbm:
+    """Slow learning, with more and larger trees as there are more rows to tell them apart."""
+    scale = math.sqrt(telling_rows)
+    return LightGbm(
+        n_estimators=int(np.clip(5 * scale, 300, 1_000)),
+        learning_rate=0.035 if shape.class_sizes else 0.05,
+        num_leaves=int(np.clip(scale / 3, 16, 96)),
+        min_child_samples=int(np.clip(scale / 3, 5, 50)),
+        subsample=0.8,
+        colsample_bytree=_column_share(shape),
+        feature_fraction_bynode=0.5,
+        max_bin=127 if shape.columns > 30 else 255,
+    )
+
+
+def _kernel_bags(shape: Shape) -> Method:
+    svm = SvmEstimator(C=2.0, scaling="robust")
+    rare_rows = shape.rows - max(shape.class_sizes, default=0)
+    if shape.class_sizes and 2 * rare_rows <= KERNEL_ROWS:
+        ratio = _ratio(shape, max(0.2, rare_rows / (KERNEL_ROWS - rare_rows)))
+        members = 1 if reduced_rows(shape, ratio) == shape.rows else 3
+        return UnderBagging(n_estimators=members, sampling_ratio=ratio, estimator=svm)
+    members = 1 if shape.rows <= KERNEL_ROWS else 2
+    return Bagging(n_estimators=members, max_samples=min(shape.rows, KERNEL_ROWS), bootstrap=False, estimator=svm)
+
+
+def _column_share(shape: Shape) -> float:
+    return round(float(np.clip(5 / math.sqrt(shape.columns), 0.1, 1)), 2)
+
+
+def _ratio(shape: Shape, ratio: float) -> float:
+    """Measured against the mean of the rarer classes, so that one tiny class does not starve the bags."""
+    rarer = sorted(shape.class_sizes)[:-1]
+    return max(round(ratio * rarer[0] * len(rarer) / sum(rarer), 3), 0.001)

@@ -20,7 +20,7 @@ DepthLimit = Annotated[Depth | None, Field(description="The most splits on a pat
 L1 = Annotated[float, Field(ge=0, le=1e6, description="The L1 penalty on leaf values.")]
 L2 = Annotated[float, Field(ge=0, le=1e6, description="The L2 penalty on leaf values.")]
 RowShare = Annotated[float, Field(ge=0.05, le=1, description="The share of the rows that each tree sees.")]
-ColumnShare = Annotated[Share, Field(description="The share of the columns that each tree sees.")]
+ColumnShare = Annotated[float, Field(ge=1e-4, le=1, description="The share of the columns that each tree sees.")]
 
 
 class Booster(Method):
@@ -87,6 +87,8 @@ class LightGbm(Booster):
     min_child_weight: LeafWeight = 1e-3
     subsample: RowShare = 1.0
     colsample_bytree: ColumnShare = 1.0
+    feature_fraction_bynode: Share = 1.0
+    """The share of a tree's columns that each split tries."""
     reg_alpha: L1 = 0.0
     reg_lambda: L2 = 1.0
     max_bin: int = Field(255, ge=2, le=255)
