@@ -7,14 +7,16 @@ const formatter = (options) => {
   return (value) => (value == null ? "–" : format(value));
 };
 
+const threePlaces = formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
+
 export const count = formatter({ maximumFractionDigits: 0 });
-export const score = formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
 export const number = formatter({
   maximumSignificantDigits: 4,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
 });
 export const small = formatter({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
+export const score = (value) => (value > 0 && value < 0.01 ? small(value) : threePlaces(value));
 export const exact = formatter({ maximumSignificantDigits: 15, useGrouping: false });
 
 const roundPercent = formatter({ style: "percent", maximumFractionDigits: 1 });

@@ -14,7 +14,7 @@ const DECIMAL = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 let openapi;
 
 /** An editor for some fields of one of the API's own schemas. */
-export async function apiEditor(schemaName, isWanted = undefined, columns = []) {
+export async function apiEditor(schemaName, isWanted = () => true, columns = []) {
   openapi ??= await get("openapi.json");
   return objectEditor(openapi.components.schemas[schemaName], { root: openapi, columns }, {}, isWanted);
 }

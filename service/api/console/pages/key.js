@@ -24,6 +24,7 @@ export async function keyPage({ refusal }) {
     "section.card.narrow.stack",
     h("h1", refusal ? "This server needs a key" : "Your key"),
     refusal && storedKey() && h("p.notice.warning", prose(refusal.message)),
+    !refusal && h("p.soft", "A server on your own machine normally needs none."),
     form(
       use,
       field("API key", input, "`rarefy keys create NAME` makes one. It is kept until you close this tab."),

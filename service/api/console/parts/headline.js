@@ -19,7 +19,7 @@ function classTiles(metrics) {
         "average_precision",
         "Average precision",
         score,
-        `How often alerts are right, over all thresholds${mean}: ${lift} times as often as guessing.`,
+        `How often alerts are right, over all thresholds${mean}: ${lift} times guessing.`,
       ),
       tile(
         metrics,

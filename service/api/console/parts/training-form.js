@@ -7,6 +7,7 @@ import { targetPicker } from "./target-picker.js";
 
 // The job's other fields are offered as its schema describes them.
 const OWN_FIELDS = ["dataset_id", "target", "task", "positive_label", "ensemble", "exclude", "include"];
+const JUDGING_FIELDS = ["validation", "threshold"];
 const COLUMNS_AT_FIRST = 100;
 
 export async function trainingForm(dataset, methods) {
@@ -19,11 +20,18 @@ export async function trainingForm(dataset, methods) {
     "Always use",
     "Columns that look like identifiers or free text are left out otherwise.",
   );
-  const settings = await apiEditor("TrainingJob", (name) => !OWN_FIELDS.includes(name), names);
+  const judging = await apiEditor("TrainingJob", (name) => JUDGING_FIELDS.includes(name), names);
+  const rest = await apiEditor("TrainingJob", (name) => ![...OWN_FIELDS, ...JUDGING_FIELDS].includes(name), names);
 
   async function submit() {
     const choice = method.value();
-    const setup = { ...target.value(), exclude: exclude.value(), include: include.value(), ...settings.value() };
+    const setup = {
+      ...target.value(),
+      exclude: exclude.value(),
+      include: include.value(),
+      ...judging.value(),
+      ...rest.value(),
+    };
     const job = await post(choice.ensembles ? "v1/comparisons" : "v1/jobs", {
       dataset_id: dataset.id,
       ...setup,
@@ -36,7 +44,7 @@ export async function trainingForm(dataset, methods) {
     target.element,
     method.element,
     fold("Columns to use", exclude.element, include.element),
-    fold("Validation, threshold and more", settings.element),
+    fold("Validation, threshold and more", judging.element, rest.element),
     method.submitButton,
   );
 }
