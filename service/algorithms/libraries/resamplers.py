@@ -35,7 +35,11 @@ def library_sampler(samples: Samples, name: str, ratio: float, k: int) -> Sample
         rows, seed = np.concatenate(drawn), draw_seed(rng)
         labels = samples.labels[rows]
         # The random samplers look at the labels alone.
-        x = np.zeros((len(rows), 1)) if name.startswith("random") else samples.design().apply(take_rows(samples.x, rows))
+        x = (
+            np.zeros((len(rows), 1))
+            if name.startswith("random")
+            else samples.design().apply(take_rows(samples.x, rows))
+        )
         if name in SYNTHESISERS:
             x, labels = _synthesise(name, x, labels, ratio, k, seed)
         repeats = np.bincount(_select(name, x, labels, ratio, seed), minlength=len(labels))

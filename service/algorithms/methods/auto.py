@@ -22,8 +22,9 @@ from service.algorithms.samples import Samples, Shape
 from service.algorithms.stacking import fit_each
 
 KERNEL_ROWS = 2_000  # in a bag, since an SVM's time grows with their square
-LARGE_CELLS = 1_000_000
-LARGE_ROWS = 100_000
+FOREST_ROWS = 100_000  # for each tree
+SMALL_TABLE_ROWS = 15_000
+SELF_PACED_CELLS = 100_000  # in a bag; beyond this, there are fewer members
 
 
 class Candidate(NamedTuple):
@@ -50,8 +51,7 @@ class Auto(Method):
 
 def portfolio(shape: Shape) -> list[Candidate]:
     """A quick candidate first, then the most valuable, since a time budget cuts the list from its end."""
-    is_large = shape.rows * shape.columns > LARGE_CELLS
-    forest = ExtraTrees(max_samples=min(shape.rows, LARGE_ROWS), min_samples_leaf=1 + shape.rows // 20_000)
+    forest = ExtraTrees(max_samples=min(shape.rows, FOREST_ROWS), min_samples_leaf=1 + shape.rows // 20_000)
     if not shape.class_sizes:
         forest = forest.model_copy(update={"max_features": max(0.33, _column_share(shape))})
         return [
@@ -60,17 +60,22 @@ def portfolio(shape: Shape) -> list[Candidate]:
             Candidate(forest, 0.25),
             Candidate(_kernel_bags(shape), 0.15),
         ]
-    random_cuts = TreeEstimator(splitter="random", max_features=0.5)
-    members = 50 if is_large else 100
     candidates = [
         Candidate(LogisticRegression(scaling="robust", C=0.3), 0.12),
         Candidate(_boosting(shape, shape.rows - max(shape.class_sizes)), 0.33),
-        Candidate(SelfPaced(n_estimators=members, sampling_ratio=_ratio(shape, 0.5), estimator=random_cuts), 0.2),
-        Candidate(SelfPaced(sampling_ratio=_ratio(shape, 1.0)), 0.15),
+        Candidate(_self_paced(shape, 100, 0.5, TreeEstimator(splitter="random", max_features=0.5)), 0.2),
+        Candidate(_self_paced(shape, 50, 1.0, TreeEstimator()), 0.15),
         Candidate(_kernel_bags(shape), 0.08),
     ]
     # With two classes a forest of all the rows is the slowest candidate, and adds little to a large table's blend.
-    return candidates if is_large and len(shape.class_sizes) == 2 else [*candidates, Candidate(forest, 0.12)]
+    needs_forest = shape.rows <= SMALL_TABLE_ROWS or len(shape.class_sizes) > 2
+    return [*candidates, Candidate(forest, 0.12)] if needs_forest else candidates
+
+
+def _self_paced(shape: Shape, most_members: int, ratio: float, tree: TreeEstimator) -> SelfPaced:
+    ratio = _ratio(shape, ratio)
+    effort = np.clip(SELF_PACED_CELLS / (reduced_rows(shape, ratio) * shape.columns), 0.3, 1)
+    return SelfPaced(n_estimators=round(most_members * effort), sampling_ratio=ratio, estimator=tree)
 
 
 def _boosting(shape: Shape, telling_rows: int) -> LightGbm:

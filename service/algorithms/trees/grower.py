@@ -28,7 +28,8 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
     nodes = np.empty(capacity, NODE)
     subsets = np.empty((capacity // 2 if table.categorical.any() else 0, 32), np.uint8)
     totals = np.empty((capacity, work.sides.shape[1]))
-    starts, sizes, depths = np.empty(capacity, np.int64), np.empty(capacity, np.int64), np.empty(capacity, np.int64)
+    starts, sizes = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
+    depths, constants = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
     pending = np.empty(capacity // 2 + 1, np.int64)
     goes_right = np.empty(256, np.uint8)
 
@@ -37,8 +38,8 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
     for i in range(len(rows)):
         even.rows[i], even.weights[i] = rows[i], weights[i]
         even.labels[i] = targets[rows[i]] if rules.n_classes else 0
-    _sum_root(table.bins[0], targets, even, rules, work.histogram, totals[0])
-    starts[0], sizes[0], depths[0], pending[0] = 0, len(rows), 0, 0
+    _sum_root(table.bins[0], targets, even, rules, work.histograms[0], totals[0])
+    starts[0], sizes[0], depths[0], constants[0], pending[0] = 0, len(rows), 0, 0, 0
     n_nodes, n_subsets, n_pending = 1, 0, 1
 
     while n_pending:
@@ -51,7 +52,7 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
         held = _span(odd if depth % 2 else even, start, size)
         if _is_pure(held, targets):
             continue
-        split = find_split(table, targets, held, totals[index], features, rules, work)
+        split, constant = find_split(table, targets, held, totals[index], features, constants[index], rules, work)
         if not split.found:
             continue
 
@@ -71,7 +72,7 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
         for side in range(2):
             for channel in range(totals.shape[1]):
                 totals[n_nodes, channel] = work.sides[side, channel]
-            depths[n_nodes], pending[n_pending] = depth + 1, n_nodes
+            depths[n_nodes], constants[n_nodes], pending[n_pending] = depth + 1, constant, n_nodes
             n_nodes, n_pending = n_nodes + 1, n_pending + 1
     return Grown(nodes[:n_nodes], subsets[:n_subsets], totals[:n_nodes], sizes[:n_nodes])
 

@@ -41,6 +41,18 @@ def add_classes(histogram: Floats, column: Bytes, node: NodeRows) -> None:
 
 
 @kernel
+def add_classes_by_four(histograms: Floats, bins: Bytes, features: Ints, node: NodeRows) -> None:
+    """Four columns share each row's loads, and their additions overlap even when all rows fall into one bin."""
+    a, b, c, d = bins[features[0]], bins[features[1]], bins[features[2]], bins[features[3]]
+    for i in range(len(node.rows)):
+        row, label, weight = node.rows[i], node.labels[i], node.weights[i]
+        histograms[0, a[row], label] += weight
+        histograms[1, b[row], label] += weight
+        histograms[2, c[row], label] += weight
+        histograms[3, d[row], label] += weight
+
+
+@kernel
 def add_targets(histogram: Floats, column: Bytes, node: NodeRows, targets: Floats) -> None:
     for i in range(len(node.rows)):
         row, weight = node.rows[i], node.weights[i]

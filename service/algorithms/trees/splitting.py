@@ -14,6 +14,7 @@ from service.algorithms.trees.binning import GAP_BIN, Binned
 from service.algorithms.trees.histogram import (
     NodeRows,
     add_classes,
+    add_classes_by_four,
     add_counts,
     add_targets,
     clear,
@@ -35,7 +36,7 @@ class Rules(NamedTuple):
 class Workspace(NamedTuple):
     """Buffers that are allocated once for a tree. The last two hold the best split so far."""
 
-    histogram: Floats
+    histograms: Floats
     counts: Ints
     mask: Ints
     keys: Floats
@@ -57,7 +58,7 @@ class Split(NamedTuple):
 @kernel
 def new_workspace(channels: int) -> Workspace:
     return Workspace(
-        np.zeros((256, channels)),
+        np.zeros((4, 256, channels)),
         np.zeros(256, np.int64),
         np.zeros(4, np.int64),
         np.empty(256),
@@ -70,51 +71,96 @@ def new_workspace(channels: int) -> Workspace:
 
 @kernel
 def find_split(
-    table: Binned, targets: Floats, node: NodeRows, totals: Floats, features: Ints, rules: Rules, work: Workspace
-) -> Split:
-    """Try features in random order. As in scikit-learn, go past `max_features` while none of them can split."""
-    best = Split(0, 0, 0, -1.0)
-    histogram, order, size = work.histogram, work.order, len(node.rows)
-    for tried in range(len(features)):
-        if tried >= rules.max_features and best.found:
-            break
-        drawn = tried + int(np.random.random() * (len(features) - tried))
-        feature = features[drawn]
-        features[drawn], features[tried] = features[tried], feature
+    table: Binned,
+    targets: Floats,
+    node: NodeRows,
+    totals: Floats,
+    features: Ints,
+    constants: int,
+    rules: Rules,
+    work: Workspace,
+) -> tuple[Split, int]:
+    """Try features in random order. As in scikit-learn, go past `max_features` while none of them can split.
 
-        column = table.bins[feature]
-        if rules.n_classes:
-            add_classes(histogram, column, node)
-        else:
-            add_targets(histogram, column, node, targets)
-        if rules.min_leaf > 1:
-            add_counts(work.counts, column, node)
-        if size < table.n_bins[feature] // 2:
-            found = list_by_rows(column, node, work.mask, order)
-        else:
-            found = list_by_scan(histogram, table.n_bins[feature], rules.n_classes, order)
+    The first `constants` features are known not to vary in this node. More that are found join them, for the node's
+    descendants to skip, and their new number is returned. Features that were tried gather at the other end.
+    """
+    best, untried, tried, undrawn_constants = Split(0, 0, 0, -1.0), len(features), 0, constants
+    while untried > constants and (tried < rules.max_features or not best.found):
+        stop = untried
+        while stop - untried < 4 and untried > constants:
+            if tried >= rules.max_features and (best.found or untried < stop):
+                break
+            tried += 1
+            drawn = int(np.random.random() * (undrawn_constants + untried - constants)) - undrawn_constants
+            if drawn < 0:
+                undrawn_constants -= 1
+            else:
+                untried -= 1
+                features[untried], features[constants + drawn] = features[constants + drawn], features[untried]
 
-        if found > 1:
-            categorical = table.categorical[feature]
-            if categorical:
-                _sort_categories(work, found, totals, rules)
-            gaps_either_way = not categorical and found > 2 and order[found - 1] == GAP_BIN
-            only = _random_cut(table.edges[feature], order, found, categorical) if rules.random_cuts else 0
-            for gaps_first in range(1 + gaps_either_way):
-                if gaps_first:
-                    _move_gaps_first(order, found)
-                score, cut = _best_cut(work, found, totals, size, rules, only + gaps_first if only else 0)
-                if score > best.score:
-                    best = Split(feature, cut, found, score)
-                    _remember(work, cut, found)
-        clear(histogram, work.counts, order, found)
-    return best
+        start = untried
+        at_once = stop - start == 4 and rules.n_classes > 0
+        if at_once:
+            add_classes_by_four(work.histograms, table.bins, features[start:stop], node)
+        for position in range(start, stop):
+            feature, histogram = features[position], work.histograms[position - start]
+            if not rules.n_classes:
+                add_targets(histogram, table.bins[feature], node, targets)
+            elif not at_once:
+                add_classes(histogram, table.bins[feature], node)
+            best, varies = _improve(best, table, feature, histogram, node, totals, rules, work)
+            if not varies:
+                features[position] = features[untried]
+                features[untried] = features[constants]
+                features[constants] = feature
+                constants, untried = constants + 1, untried + 1
+    return best, constants
 
 
 @kernel
-def _best_cut(work: Workspace, found: int, totals: Floats, size: int, rules: Rules, only: int) -> tuple[float, int]:
+def _improve(
+    best: Split,
+    table: Binned,
+    feature: int,
+    histogram: Floats,
+    node: NodeRows,
+    totals: Floats,
+    rules: Rules,
+    work: Workspace,
+) -> tuple[Split, bool]:
+    """The better of `best` and this feature's best split, and whether the feature varies. Clears the histogram."""
+    column, order, size = table.bins[feature], work.order, len(node.rows)
+    if rules.min_leaf > 1:
+        add_counts(work.counts, column, node)
+    if size < table.n_bins[feature] // 2:
+        found = list_by_rows(column, node, work.mask, order)
+    else:
+        found = list_by_scan(histogram, table.n_bins[feature], rules.n_classes, order)
+
+    if found > 1:
+        categorical = table.categorical[feature]
+        if categorical:
+            _sort_categories(histogram, work, found, totals, rules)
+        gaps_either_way = not categorical and found > 2 and order[found - 1] == GAP_BIN
+        only = _random_cut(table.edges[feature], order, found, categorical) if rules.random_cuts else 0
+        for gaps_first in range(1 + gaps_either_way):
+            if gaps_first:
+                _move_gaps_first(order, found)
+            score, cut = _best_cut(histogram, work, found, totals, size, rules, only + gaps_first if only else 0)
+            if score > best.score:
+                best = Split(feature, cut, found, score)
+                _remember(histogram, work, cut, found)
+    clear(histogram, work.counts, order, found)
+    return best, found > 1
+
+
+@kernel
+def _best_cut(
+    histogram: Floats, work: Workspace, found: int, totals: Floats, size: int, rules: Rules, only: int
+) -> tuple[float, int]:
     """Maximise Σ sum²/weight over both sides, which minimises the Gini impurity or the squared error."""
-    histogram, n_classes = work.histogram, rules.n_classes
+    n_classes = rules.n_classes
     total_weight = totals.sum() if n_classes else totals[0]
     best_score, best_cut = -1.0, 0
     left_weight, left_sum, left_size = 0.0, 0.0, 0
@@ -144,13 +190,13 @@ def _best_cut(work: Workspace, found: int, totals: Floats, size: int, rules: Rul
 
 
 @kernel
-def _sort_categories(work: Workspace, found: int, totals: Floats, rules: Rules) -> None:
+def _sort_categories(histogram: Floats, work: Workspace, found: int, totals: Floats, rules: Rules) -> None:
     """With several classes no order is optimal; the share of the node's heaviest class is a cheap, good one."""
     channel = totals.argmax() if rules.n_classes > 2 else 1
     order, keys = work.order, work.keys
     for position in range(found):
         index = order[position]
-        mean = work.histogram[index, channel] / weight_of(work.histogram, index, rules.n_classes)
+        mean = histogram[index, channel] / weight_of(histogram, index, rules.n_classes)
         key = np.random.random() if rules.random_cuts else mean
         while position > 0 and keys[position - 1] > key:
             order[position], keys[position] = order[position - 1], keys[position - 1]
@@ -181,13 +227,13 @@ def _move_gaps_first(order: Bytes, found: int) -> None:
 
 
 @kernel
-def _remember(work: Workspace, cut: int, found: int) -> None:
+def _remember(histogram: Floats, work: Workspace, cut: int, found: int) -> None:
     for position in range(found):
         work.best_order[position] = work.order[position]
     for channel in range(work.sides.shape[1]):
         left = right = 0.0
         for position in range(cut):
-            left += work.histogram[work.order[position], channel]
+            left += histogram[work.order[position], channel]
         for position in range(cut, found):
-            right += work.histogram[work.order[position], channel]
+            right += histogram[work.order[position], channel]
         work.sides[0, channel], work.sides[1, channel] = left, right
