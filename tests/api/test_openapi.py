@@ -29,7 +29,7 @@ def test_every_route_parameter_and_field_is_described(document):
 def test_every_documented_error_is_a_problem(document):
     for path, _, operation in operations(document):
         for status, reply in operation["responses"].items():
-            if int(status) >= 400 and path.startswith("/v1"):
+            if status.startswith(("4", "5")) and path.startswith("/v1"):
                 assert list(reply["content"]) == ["application/problem+json"], (path, status)
 
 
