@@ -3,8 +3,10 @@
 import typer
 
 from service.cli import admin, scoring, stored, training
+from service.cli.failure import OneLineMistakes
 
 app = typer.Typer(
+    cls=OneLineMistakes,
     help="Train ensembles for rare events, and serve their probabilities.",
     no_args_is_help=True,
     add_completion=False,

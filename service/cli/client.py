@@ -16,6 +16,7 @@ Json = dict[str, Any]
 
 POLL_SECONDS = 0.25
 PAGE_ITEMS = 500
+FIRST_START = "the very first start compiles for about a minute"
 ACTIVE = ("queued", "running")
 EXITS = {
     **dict.fromkeys((400, 409, 413, 415, 422), Exit.BAD_INPUT),
@@ -55,7 +56,9 @@ class Client:
         return items[:limit]
 
     def upload(self, path: Path, options: dict[str, str]) -> Json:
-        with path.open("rb") as file, progress_bar(f"Reading {path.name}"):
+        with self._reply("GET", "/health/ready", tolerated=503) as health:
+            title = f"Reading {path.name}" if health.is_success else f"Waiting for the server ({FIRST_START})"
+        with path.open("rb") as file, progress_bar(title):
             return self.send("POST", "/v1/datasets", files={"file": (path.name, file)}, data=options)
 
     def download(self, path: str, destination: BinaryIO, **query: str) -> None:
@@ -87,10 +90,10 @@ class Client:
         return self._http.base_url.netloc.decode()
 
     @contextmanager
-    def _reply(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+    def _reply(self, method: str, path: str, tolerated: int = 0, **request: Any) -> Iterator[httpx.Response]:
         try:
             with self._http.stream(method, path, **request) as reply:
-                if not reply.is_success:
+                if not reply.is_success and reply.status_code != tolerated:
                     self._refused(reply)
                 yield reply
         except httpx.TransportError as error:

@@ -17,7 +17,9 @@ PROBE_SECONDS = 5
 
 
 @contextmanager
-def open_client(url: str | None, key: str | None, data_dir: Path | None, runs_jobs: bool) -> Iterator[Client]:
+def open_client(
+    url: str | None, key: str | None, data_dir: Path | None, runs_jobs: bool, may_be_first: bool
+) -> Iterator[Client]:
     with plain_errors(), ExitStack() as stack:
         if url:
             http = _remote(url, key)
@@ -27,6 +29,12 @@ def open_client(url: str | None, key: str | None, data_dir: Path | None, runs_jo
             if data_dir is None and _is_rarefy(nearby):
                 http = _remote(nearby, key)
             else:
+                if not (may_be_first or settings.data_dir.exists()):
+                    fail(
+                        f"There is no data folder {settings.data_dir}; "
+                        "train a model first, start a server, or give --url or --data-dir.",
+                        Exit.NOT_FOUND,
+                    )
                 from service.cli.embedded import serving
 
                 transport = httpx.HTTPTransport(uds=stack.enter_context(serving(settings, runs_jobs)))

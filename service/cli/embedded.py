@@ -11,6 +11,7 @@ import uvicorn
 
 from service.api.app import create_app
 from service.api.runtime import Runtime, Seat
+from service.cli.client import FIRST_START
 from service.cli.terminal import progress_bar
 from service.settings import Settings
 
@@ -19,7 +20,7 @@ READY_CHECK_SECONDS = 0.02
 
 @contextmanager
 def serving(settings: Settings, runs_jobs: bool) -> Iterator[str]:
-    """Give the socket's path. Only a command that `runs_jobs` pays for starting the workers."""
+    """Give the socket's path."""
     runtime = Runtime(settings.model_copy(update={"host": "127.0.0.1", "require_key": False}), Seat())
     config = uvicorn.Config(create_app(runtime), lifespan="off", ws="none", log_config=None, access_log=False)
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
@@ -40,6 +41,6 @@ def serving(settings: Settings, runs_jobs: bool) -> Iterator[str]:
 
 def _start_workers(runtime: Runtime) -> None:
     runtime.start()
-    with progress_bar("Loading (the very first time, this compiles for a minute or two)"):
+    with progress_bar(f"Loading ({FIRST_START})"):
         while not runtime.ready:
             time.sleep(READY_CHECK_SECONDS)

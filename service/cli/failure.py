@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from service.errors import RarefyError
 
@@ -30,6 +31,19 @@ def printable(text: str) -> str:
 def fail(message: str, code: Exit = Exit.FAILED) -> NoReturn:
     typer.echo(f"Error: {printable(message)}", err=True)
     raise typer.Exit(code)
+
+
+class OneLineMistakes(TyperGroup):
+    """Typer would put the usage and a blank line before the cause."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            cause = " ".join(error.format_message().split())
+            if cause.startswith("Usage:"):  # a group's help, which it shows when given no command
+                raise
+            fail(f"{cause.rstrip('.')} (see --help).", Exit.BAD_INPUT)
 
 
 @contextmanager

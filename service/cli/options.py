@@ -33,11 +33,14 @@ Folder = Annotated[
 
 
 def connect(
-    url: str | None, key: str | None, data_dir: Path | None, runs_jobs: bool = False
+    url: str | None, key: str | None, data_dir: Path | None, runs_jobs: bool = False, may_be_first: bool = False
 ) -> AbstractContextManager["Client"]:
+    """With no server, only a command that `may_be_first` makes the data folder, and only one that `runs_jobs` waits for
+    the workers to load.
+    """
     from service.cli.connection import open_client
 
-    return open_client(url, key, data_dir, runs_jobs)
+    return open_client(url, key, data_dir, runs_jobs, may_be_first)
 
 
 def require_file(path: Path) -> None:

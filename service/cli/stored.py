@@ -27,7 +27,7 @@ def list_things(
     from service.cli.summaries import print_list
     from service.cli.terminal import print_json, tell
 
-    with connect(url, key, data_dir) as client:
+    with connect(url, key, data_dir, may_be_first=things == "methods") as client:
         found = client.get("/v1/algorithms")["items"] if things == "methods" else client.newest(things, limit + 1)
     if as_json:
         print_json(found[:limit])

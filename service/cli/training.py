@@ -48,7 +48,9 @@ Fields = Annotated[
 def train(
     file: Table,
     target: Target,
-    method: Annotated[str, typer.Option("--method", "-m", metavar="NAME", help="One of `rarefy list methods`.")] = "auto",
+    method: Annotated[
+        str, typer.Option("--method", "-m", metavar="NAME", help="One of `rarefy list methods`.")
+    ] = "auto",
     positive_label: Positive = None,
     task: Task = None,
     exclude: Exclude = None,
@@ -67,7 +69,7 @@ def train(
     require_file(file)
     setup = {"target": target, "positive_label": positive_label, "task": task, "exclude": exclude}
     body, options = with_fields(setup | {"ensemble": _ensemble(method)}, fields), pairs(read, "--read")
-    with connect(url, key, data_dir, runs_jobs=True) as client:
+    with connect(url, key, data_dir, runs_jobs=True, may_be_first=True) as client:
         model_id = _run(client, "/v1/jobs", file, options, body)["model_id"]
         show_model(client, model_id, as_json)
         if alias is not None:
@@ -85,7 +87,11 @@ def compare(
     methods: Annotated[
         list[str] | None,
         typer.Option(
-            "--method", "-m", metavar="NAME", help="A method's name, or its JSON. Repeat it.", show_default=", ".join(COMPARED)
+            "--method",
+            "-m",
+            metavar="NAME",
+            help="A method's name, or its JSON. Repeat it.",
+            show_default=", ".join(COMPARED),
         ),
     ] = None,
     positive_label: Positive = None,
@@ -106,7 +112,7 @@ def compare(
     setup = {"target": target, "positive_label": positive_label, "task": task, "exclude": exclude}
     body = with_fields(setup | {"ensembles": [_ensemble(method) for method in methods or COMPARED]}, fields)
     options = pairs(read, "--read")
-    with connect(url, key, data_dir, runs_jobs=True) as client:
+    with connect(url, key, data_dir, runs_jobs=True, may_be_first=True) as client:
         job = _run(client, "/v1/comparisons", file, options, body)
     warn(job["warnings"])
     (print_json if as_json else print_leaderboard)(job["result"])

@@ -38,12 +38,13 @@ def test_with_no_server_the_data_folder_gives_the_same_model_and_scores(run, ask
 def test_a_server_on_this_machine_is_found_unless_a_folder_is_named(run, server, fraud_model, tmp_path):
     assert run("show", fraud_model, port=server.port).returncode == 0
     assert list(tmp_path.iterdir()) == []
-    assert run("show", fraud_model, "--data-dir", "own", port=server.port).returncode == 3
+    assert run("list", "models", "--json", "--data-dir", tmp_path, port=server.port).stdout == "[]\n"
 
 
-def test_another_program_on_the_port_is_sent_no_key_and_no_data(run, stranger):
+def test_another_program_on_the_port_is_sent_no_key_and_no_data(run, stranger, tmp_path):
     port, asked = stranger
-    assert run("list", "models", "--json", port=port, key="secret").stdout == "[]\n"
+    result = run("predict", "fraud", PAYMENTS, port=port, key="secret")
+    assert (result.returncode, "no data folder" in result.stderr, list(tmp_path.iterdir())) == (3, True, [])
     assert asked == [("/openapi.json", None)]
 
 

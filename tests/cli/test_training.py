@@ -40,6 +40,7 @@ def test_flags_and_set_reach_the_job_and_json_is_the_model(ask):
     ("arguments", "naming"),
     [
         (("train", "absent.csv", "-t", "fraud"), "There is no file absent.csv"),
+        (("train", PAYMENTS), "Missing option '--target'"),
         (("train", PAYMENTS, "-t", "frod"), "did you mean 'fraud'"),
         (("train", PAYMENTS, "-t", "fraud", "-m", "forest"), "forest"),
         ((*TRAIN, "--set", "seed"), "NAME=VALUE"),

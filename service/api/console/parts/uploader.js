@@ -1,7 +1,9 @@
-import { getFile, upload } from "../lib/api.js";
+import { get, getFile, upload } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { apiEditor } from "../lib/schema-form.js";
 import { fold, outcome, progress } from "../lib/widgets.js";
+
+const PATIENCE_MILLISECONDS = 5000;
 
 /**
  * A drop zone. It uploads the file, then awaits `onUploaded(dataset, meter)`, which may go on using the progress bar.
@@ -25,14 +27,21 @@ export async function uploader({ title, example, onUploaded }) {
     meter.element,
   );
 
+  function explainWait() {
+    get("health/ready").catch((error) => zone.ariaBusy && meter.set(error.message));
+  }
   function take(obtainFile) {
     return problem.run(zone, async () => {
+      const timer = setTimeout(explainWait, PATIENCE_MILLISECONDS);
       try {
         const file = await obtainFile();
         const report = (share) => meter.set(`${share < 1 ? "Uploading" : "Reading"} ${file.name}`, share);
         report(0);
-        await onUploaded(await upload("v1/datasets", file, options.value(), report), meter);
+        const dataset = await upload("v1/datasets", file, options.value(), report);
+        clearTimeout(timer);
+        await onUploaded(dataset, meter);
       } finally {
+        clearTimeout(timer);
         meter.element.hidden = true;
         input.value = ""; // so that the same file can be chosen again, with other options
       }
