@@ -16,6 +16,7 @@ from service.telemetry import PREDICTIONS
 INLINE_BYTES = 8 * 1024
 INLINE_SECONDS = 0.001  # what one request may take from all the others, to save its own hop to a thread
 THREAD_BYTES = 1 * MB
+MODEL_TO_BODY = 16  # a worker loads the model afresh, which is not worth it for a body this many times smaller
 
 _predictions_of = lru_cache(1024)(PREDICTIONS.labels)
 
@@ -26,15 +27,17 @@ async def answer(parts: Runtime, name: str, question: Question) -> Reply:
     if len(question.body) <= INLINE_BYTES and not question.reasons:
         rows = question.read(loaded, settings.max_predict_rows)
         if loaded.pace.seconds(len(rows)) > INLINE_SECONDS:
-            reply = await to_thread.run_sync(predict_and_write, question, loaded, rows, settings.threads)
+            work = partial(predict_and_write, question, loaded, rows, settings.threads)
+            reply = await to_thread.run_sync(work, limiter=parts.predict_slots)
         elif isinstance(rows, list) and (cells := loaded.model.read_few(rows)):
             reply = question.write(loaded, rows, await parts.gatherer.predict(loaded.model, cells), 1)
         else:
             reply = predict_and_write(question, loaded, rows, 1)
     elif len(question.body) <= THREAD_BYTES:
-        reply = await to_thread.run_sync(read_and_answer, question, loaded, settings)
+        reply = await to_thread.run_sync(read_and_answer, question, loaded, settings, limiter=parts.predict_slots)
     else:
-        run = read_and_answer if question.is_csv else partial(_in_worker, parts)
+        stays = question.is_csv or loaded.nbytes > MODEL_TO_BODY * len(question.body)
+        run = read_and_answer if stays else partial(_in_worker, parts)
         reply = await to_thread.run_sync(run, question, loaded, settings, limiter=parts.bulk_slots)
     _predictions_of(loaded.id).inc(reply.rows)
     return reply

@@ -1,6 +1,7 @@
 """Request bodies, never read past their limit. These take bare ASGI arguments, so that a lean route can use them."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
+from io import BytesIO
 from typing import Any
 
 from fastapi import Request, Response
@@ -26,21 +27,34 @@ def media_type(scope: Scope) -> bytes:
 
 
 async def stream_body(scope: Scope, receive: Receive, limit_mb: int) -> AsyncIterator[bytes]:
-    declared, received, more = int(header(scope, b"content-length") or 0), 0, True
-    while max(declared, received) <= limit_mb * MB:
-        if not more:
-            return
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise InvalidInput("The connection closed before the body ended; send it again.")
-        chunk, more = message.get("body", b""), message.get("more_body", False)
+    received, more = 0, True
+    while more:
+        chunk, more = await _next_chunk(scope, receive, received, limit_mb)
         received += len(chunk)
         yield chunk
-    raise TooLarge(f"The body is larger than this route's limit of {limit_mb} MB; send less at a time.")
 
 
 async def read_body(scope: Scope, receive: Receive, limit_mb: int) -> bytes:
-    return b"".join([chunk async for chunk in stream_body(scope, receive, limit_mb)])
+    body, more = await _next_chunk(scope, receive, 0, limit_mb)
+    if not more:
+        return body
+    whole = BytesIO()  # grows as chunks come, where one join at the end would hold up the event loop
+    whole.write(body)
+    while more:
+        chunk, more = await _next_chunk(scope, receive, whole.tell(), limit_mb)
+        whole.write(chunk)
+    return whole.getvalue()
+
+
+async def _next_chunk(scope: Scope, receive: Receive, received: int, limit_mb: int) -> tuple[bytes, bool]:
+    """The next part of the body, and whether more follow."""
+    if int(header(scope, b"content-length") or 0) <= limit_mb * MB:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise InvalidInput("The connection closed before the body ended; send it again.")
+        if received + len(chunk := message.get("body", b"")) <= limit_mb * MB:
+            return chunk, message.get("more_body", False)
+    raise TooLarge(f"The body is larger than this route's limit of {limit_mb} MB; send less at a time.")
 
 
 class _ParsedRequest(Request):

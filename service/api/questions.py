@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import orjson
 import pyarrow as pa
 
+from service.algorithms.arrays import Floats
 from service.api.parsing import parse_json
 from service.errors import InvalidInput, TooLarge
 from service.jobs.tasks import Context
@@ -59,9 +60,9 @@ class RowsQuestion:
         model = loaded.model
         reply: dict[str, Any] = {"model_id": loaded.id}
         if prediction.labels is None:
-            reply["predictions"] = prediction.values.ravel()
+            reply["predictions"] = as_json(prediction.values.ravel())
         else:
-            reply["classes"], reply["probabilities"] = model.card.classes, prediction.values
+            reply["classes"], reply["probabilities"] = model.card.classes, as_json(prediction.values)
             reply["labels"], reply["calibrated"] = prediction.labels, model.card.calibrated
         if self.reasons:
             reply["reasons"] = _reasons(model, rows, prediction, self.reasons, threads)
@@ -80,6 +81,11 @@ def read_and_answer(question: Question, loaded: Loaded, settings: Settings) -> R
 
 def answer_in_worker(context: Context, question: Question, model_id: str, blob: str, settings: Settings) -> Reply:
     return read_and_answer(question, Loaded.of(model_id, blob, load_model(context.blobs.fetch(blob))), settings)
+
+
+def as_json(values: Floats) -> object:
+    """Orjson writes an array quicker than a list, but takes longer to get started."""
+    return values.tolist() if values.size < 32 else values
 
 
 def check_count(rows: int, max_rows: int) -> None:

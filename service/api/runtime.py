@@ -16,6 +16,7 @@ from service.errors import Unavailable
 from service.jobs.dispatcher import Dispatcher
 from service.jobs.local import LocalExecutor
 from service.jobs.queue import Queue
+from service.jobs.tasks import Executor
 from service.model import warm_up_prediction
 from service.settings import MB, Settings
 from service.store.keys import KeyRing
@@ -49,8 +50,12 @@ class Runtime:
         self.queue = Queue(self.store.database, settings)
         self.changes = JobChanges()
         self.executor = LocalExecutor(self.store.blobs, self.store.scratch, settings)
-        self.dispatcher = Dispatcher(self.queue, self.executor, settings.workers, self.changes.announce)
+        self._cluster = _cluster_executor(settings) if seat.number == 0 else None
+        self.dispatcher = Dispatcher(
+            self.queue, self._cluster or self.executor, settings.workers, self.changes.announce
+        )
         self.upload_slots = CapacityLimiter(settings.workers)  # apart from the jobs' slots
+        self.predict_slots = CapacityLimiter(2 * settings.threads + 2)  # so that slow models starve no other route
         self.bulk_slots = CapacityLimiter(settings.workers)  # for large predict requests
         self.draining = threading.Event()
 
@@ -60,6 +65,8 @@ class Runtime:
 
     def start(self) -> None:
         self.executor.start()
+        if self._cluster:
+            self._cluster.start()
         if self._seat.number == 0:
             self.dispatcher.start()
         threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
@@ -91,6 +98,8 @@ class Runtime:
 
     def close(self) -> None:
         self.drain()
+        if self._cluster:
+            self._cluster.close()
         self.executor.close()
         self.store.database.close()
 
@@ -99,6 +108,15 @@ class Runtime:
         while not self.executor.ready and not self.draining.wait(0.02):
             pass
         self._seat.warm[self._seat.number] = True
+
+
+def _cluster_executor(settings: Settings) -> Executor | None:
+    """Only jobs go to a cluster. An upload is read where it arrived, and predictions never wait for Dask."""
+    if settings.dask_scheduler is None:
+        return None
+    from service.jobs.cluster import DaskExecutor  # an extra
+
+    return DaskExecutor(settings.dask_scheduler, settings)
 
 
 async def _runtime(request: Request) -> Runtime:

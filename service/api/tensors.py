@@ -12,7 +12,7 @@ import orjson
 from pydantic import BaseModel, Field, ValidationError
 
 from service.api.parsing import invalid_input, parse_json
-from service.api.questions import JSON_HEADERS, Reply, Rows, check_count
+from service.api.questions import JSON_HEADERS, Reply, Rows, as_json, check_count
 from service.errors import InvalidInput
 from service.model import Model, ModelCard, Prediction
 from service.store.model_cache import Loaded
@@ -98,7 +98,7 @@ class TensorQuestion:
                 binary.append(_as_binary(prediction, datatype))
                 output["parameters"] = {"binary_data_size": len(binary[-1])}
             else:
-                output["data"] = prediction.labels if datatype == "BYTES" else prediction.values.ravel()
+                output["data"] = prediction.labels if datatype == "BYTES" else as_json(prediction.values.ravel())
             outputs.append(output)
         # The protocol allows only a string, a number or a boolean as a parameter.
         notes = {"calibrated": card.calibrated, "warnings": " ".join(prediction.warnings)}
