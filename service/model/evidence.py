@@ -8,6 +8,8 @@ from service.algorithms.arrays import Flags, Ints
 from service.algorithms.predictors.base import FloatTable, FloatVector, IntVector, Stored, finite, require, within
 from service.model.schemes import MAX_FOLDS
 
+MAX_WEIGHT = 1e60  # the metrics multiply four sums of weights
+
 
 class Evidence(Stored):
     labels: IntVector
@@ -25,6 +27,7 @@ class Evidence(Stored):
         require(self.chances.shape == self.honest_chances.shape == (rows, n_classes), "held-out scores")
         require(within(self.labels, n_classes) and within(self.parts, MAX_FOLDS), "held-out labels")
         require(finite(self.chances, self.honest_chances, *vectors) and (self.weights > 0).all(), "held-out scores")
+        require(self.weights.max() < MAX_WEIGHT and all((v >= 0).all() for v in vectors), "weights and amounts")
         require(len(np.unique(self.parts)) > 1, "held-out folds")
 
 

@@ -115,5 +115,6 @@ def _assemble(fields: dict[str, object], arrays: ArrayStore) -> Model:
     require(n_classes != 2 or card.positive_label in (card.classes or ()), "positive label")
     require(n_classes <= 2 or len(card.label_weights or ()) == n_classes, "label weights")
     if stored.evidence is not None:
+        require(card.metrics and stored.report, "metrics")
         stored.evidence.check(n_classes)
     return Model(card, encoder, stored.predictor, stored.typical_row, stored.report, stored.evidence)
