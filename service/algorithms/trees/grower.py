@@ -8,8 +8,8 @@ from service.algorithms.arrays import Bytes, Floats, Ints
 from service.algorithms.kernels import kernel
 from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
 from service.algorithms.trees.binning import GAP_BIN, Binned
-from service.algorithms.trees.histogram import NodeRows, add_classes, add_targets, weight_of
-from service.algorithms.trees.splitting import Rules, Split, Workspace, find_split, new_workspace
+from service.algorithms.trees.histogram import NodeRows
+from service.algorithms.trees.splitting import Rules, Split, find_split, new_workspace
 
 
 class Grown(NamedTuple):
@@ -24,10 +24,10 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
     np.random.seed(seed)  # numba keeps one generator per thread
     features = features.copy()
     capacity = min(2 * len(rows), 2 << min(rules.max_depth, 40))
-    work = new_workspace(max(rules.n_classes, 2))
+    work = new_workspace(rules)
     nodes = np.empty(capacity, NODE)
     subsets = np.empty((capacity // 2 if table.categorical.any() else 0, 32), np.uint8)
-    totals = np.empty((capacity, work.sides.shape[1]))
+    totals = np.empty((capacity, max(rules.n_classes, 2)))
     starts, sizes = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
     depths, constants = np.empty(capacity, np.int64), np.empty(capacity, np.int64)
     pending = np.empty(capacity // 2 + 1, np.int64)
@@ -35,10 +35,7 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
 
     # A split copies its rows from one buffer to the other, which is cheaper than swapping them in place.
     even, odd = _new_rows(len(rows)), _new_rows(len(rows))
-    for i in range(len(rows)):
-        even.rows[i], even.weights[i] = rows[i], weights[i]
-        even.labels[i] = targets[rows[i]] if rules.n_classes else 0
-    _sum_root(table.bins[0], targets, even, rules, work.histograms[0], totals[0])
+    _fill_root(rows, weights, targets, rules.n_classes, even, totals[0])
     starts[0], sizes[0], depths[0], constants[0], pending[0] = 0, len(rows), 0, 0, 0
     n_nodes, n_subsets, n_pending = 1, 0, 1
 
@@ -53,12 +50,15 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
         if _is_pure(held, targets):
             continue
         split, constant = find_split(table, targets, held, totals[index], features, constants[index], rules, work)
-        if not split.found:
+        if not split.cut:
             continue
 
-        last_left = _route_bins(split, work, table.categorical[split.feature], rules.n_classes, goes_right)
+        left, right, categorical = totals[n_nodes], totals[n_nodes + 1], table.categorical[split.feature]
+        _sum_sides(split, work.sums[split.held], left, right)
+        right_is_heavier = right.sum() > left.sum() if rules.n_classes else right[0] > left[0]
+        last_left = _route_bins(split, work.occupied[split.held], categorical, right_is_heavier, goes_right)
         node.leaf, node.feature, node.child, node.gap_right = SPLIT, split.feature, n_nodes, goes_right[GAP_BIN]
-        if table.categorical[split.feature]:
+        if categorical:
             _pack_bits(goes_right, subsets[n_subsets])
             node.subset = n_subsets
             n_subsets += 1
@@ -69,9 +69,7 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
         )
         starts[n_nodes], starts[n_nodes + 1] = start, start + on_left
         sizes[n_nodes], sizes[n_nodes + 1] = on_left, size - on_left
-        for side in range(2):
-            for channel in range(totals.shape[1]):
-                totals[n_nodes, channel] = work.sides[side, channel]
+        for _ in range(2):
             depths[n_nodes], constants[n_nodes], pending[n_pending] = depth + 1, constant, n_nodes
             n_nodes, n_pending = n_nodes + 1, n_pending + 1
     return Grown(nodes[:n_nodes], subsets[:n_subsets], totals[:n_nodes], sizes[:n_nodes])
@@ -89,16 +87,19 @@ def _span(held: NodeRows, start: int, size: int) -> NodeRows:
 
 
 @kernel
-def _sum_root(column: Bytes, targets: Floats, held: NodeRows, rules: Rules, histogram: Floats, totals: Floats) -> None:
-    if rules.n_classes:
-        add_classes(histogram, column, held)
-    else:
-        add_targets(histogram, column, held, targets)
-    for channel in range(len(totals)):
-        totals[channel] = 0
-        for index in range(256):
-            totals[channel] += histogram[index, channel]
-            histogram[index, channel] = 0
+def _fill_root(rows: Ints, weights: Floats, targets: Floats, n_classes: int, held: NodeRows, totals: Floats) -> None:
+    totals[:] = 0
+    run, label = 0.0, 0  # a run of one class is summed in a register
+    for i in range(len(rows)):
+        target = targets[np.uint64(rows[i])]
+        if not n_classes:
+            totals[1] += weights[i] * target
+        elif target != label:
+            totals[label] += run
+            run, label = 0.0, int(target)
+        held.rows[i], held.labels[i], held.weights[i] = rows[i], label, weights[i]
+        run += weights[i]
+    totals[label] += run
 
 
 @kernel
@@ -111,31 +112,35 @@ def _is_pure(held: NodeRows, targets: Floats) -> bool:
 
 
 @kernel
-def _route_bins(split: Split, work: Workspace, categorical: bool, n_classes: int, goes_right: Bytes) -> int:
+def _sum_sides(split: Split, sums: Floats, left: Floats, right: Floats) -> None:
+    """Each side by itself, since a difference from the total would lose a tiny weight."""
+    for channel in range(len(left)):
+        on_left = on_right = 0.0
+        for position in range(split.found):
+            goes_left = split.skipped <= position < split.cut
+            on_left += sums[channel, position] if goes_left else 0.0
+            on_right += 0.0 if goes_left else sums[channel, position]
+        left[channel], right[channel] = on_left, on_right
+
+
+@kernel
+def _route_bins(split: Split, occupied: Bytes, categorical: bool, right_is_heavier: bool, goes_right: Bytes) -> int:
     """Decide every bin's side, and return the last bin on the left of a number's split.
 
     A category or a gap that the node has not seen follows the heavier side.
     """
-    order = work.best_order
-    heavier = weight_of(work.sides, 1, n_classes) > weight_of(work.sides, 0, n_classes)
     last_left = GAP_BIN - 1
+    goes_right[:] = right_is_heavier
     if categorical:
-        goes_right[:] = heavier
         for position in range(split.found):
-            goes_right[order[position]] = position >= split.cut
+            goes_right[occupied[position]] = position >= split.cut
         return last_left
-    below, above = int(order[split.cut - 1]), int(order[split.cut])
-    if below == GAP_BIN or above == GAP_BIN:  # the gaps against all the values
-        if below == GAP_BIN:
-            for channel in range(work.sides.shape[1]):
-                work.sides[0, channel], work.sides[1, channel] = work.sides[1, channel], work.sides[0, channel]
-        gap_right = True
-    else:
-        last_left = (below + above - 1) // 2  # the middle of any empty bins, as an exact tree would cut
-        gap_right = order[split.found - 1] == GAP_BIN or (heavier and order[0] != GAP_BIN)
+    if split.cut < split.found and occupied[split.cut] != GAP_BIN:
+        last_left = (occupied[split.cut - 1] + occupied[split.cut] - 1) // 2  # the middle of any empty bins
     goes_right[: last_left + 1] = 0
-    goes_right[last_left + 1 :] = 1
-    goes_right[GAP_BIN] = gap_right
+    goes_right[last_left + 1 : GAP_BIN] = 1
+    if occupied[0] == GAP_BIN or occupied[split.found - 1] == GAP_BIN:
+        goes_right[GAP_BIN] = split.skipped or occupied[0] != GAP_BIN
     return last_left
 
 

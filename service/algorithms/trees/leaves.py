@@ -6,7 +6,7 @@ from service.algorithms.arrays import Floats, Singles
 from service.algorithms.kernels import kernel
 from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
 from service.algorithms.trees.grower import Grown
-from service.algorithms.trees.histogram import weight_of
+from service.algorithms.trees.histogram import weight_at
 
 
 @kernel
@@ -55,7 +55,7 @@ def _gain(grown: Grown, index: int, n_classes: int) -> float:
     for side in range(3):
         part, sign = (node.child + side, 1) if side < 2 else (index, -1)
         for channel in range(0 if n_classes else 1, grown.totals.shape[1]):
-            gain += sign * grown.totals[part, channel] ** 2 / weight_of(grown.totals, part, n_classes)
+            gain += sign * grown.totals[part, channel] ** 2 / weight_at(grown.totals.T, part, n_classes)
     return gain
 
 
@@ -66,15 +66,15 @@ def _shrunken_means(grown: Grown, n_classes: int, shrinkage: float) -> Floats:
     first = 0 if n_classes else 1
     means = np.empty((len(totals), totals.shape[1] - first))
     for output in range(means.shape[1]):
-        means[0, output] = totals[0, first + output] / weight_of(totals, 0, n_classes)
+        means[0, output] = totals[0, first + output] / weight_at(totals.T, 0, n_classes)
     for parent in range(len(totals)):
         node = grown.nodes[parent]
         if node.leaf != SPLIT:
             continue
         trust = grown.sizes[parent] / (grown.sizes[parent] + shrinkage)
-        parent_weight = weight_of(totals, parent, n_classes)
+        parent_weight = weight_at(totals.T, parent, n_classes)
         for child in range(node.child, node.child + 2):
-            child_weight = weight_of(totals, child, n_classes)
+            child_weight = weight_at(totals.T, child, n_classes)
             for output in range(means.shape[1]):
                 step = totals[child, first + output] / child_weight - totals[parent, first + output] / parent_weight
                 means[child, output] = means[parent, output] + trust * step

@@ -1,8 +1,4 @@
-"""Find a node's best split.
-
-Every kind of split is a cut through some order of the occupied bins: numbers in their own order, with the gaps at
-either end, and categories by their mean target, which is optimal for two classes and for regression.
-"""
+"""Find a node's best split among randomly drawn columns."""
 
 from typing import NamedTuple
 
@@ -11,16 +7,25 @@ import numpy as np
 from service.algorithms.arrays import Bytes, Floats, Ints
 from service.algorithms.kernels import kernel
 from service.algorithms.trees.binning import GAP_BIN, Binned
+from service.algorithms.trees.cuts import (
+    allowed_cuts,
+    best_cut_of_many,
+    best_cut_of_two,
+    move_back,
+    random_cut,
+    sort_categories,
+)
 from service.algorithms.trees.histogram import (
+    CHANNEL,
+    SLOTS,
     NodeRows,
     add_classes,
     add_classes_by_four,
     add_counts,
     add_targets,
-    clear,
+    gather,
     list_by_rows,
     list_by_scan,
-    weight_of,
 )
 
 
@@ -34,39 +39,34 @@ class Rules(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Buffers that are allocated once for a tree. The last two hold the best split so far."""
+    """Buffers that are allocated once for a tree.
 
-    histograms: Floats
-    counts: Ints
+    `occupied` and `sums` come in pairs: one holds the best column so far, while the other takes the next.
+    """
+
+    histogram: Floats
+    occupied: Bytes
+    sums: Floats
     mask: Ints
-    keys: Floats
-    running: Floats
-    order: Bytes
-    best_order: Bytes
-    sides: Floats  # the channel totals on the left and on the right
+    scratch: Floats
 
 
 class Split(NamedTuple):
-    """The bins `best_order[:cut]` go left, and `best_order[cut:found]` go right. None found means no split."""
+    """Of the `found` bins in the workspace's buffer `held`, the first `cut` go left. A cut of 0 is no split."""
 
     feature: int
-    cut: int
+    held: int
     found: int
-    score: float
+    cut: int
+    skipped: int  # leading bins that go right all the same: the gaps, if they were moved there after this cut won
 
 
 @kernel
-def new_workspace(channels: int) -> Workspace:
-    return Workspace(
-        np.zeros((4, 256, channels)),
-        np.zeros(256, np.int64),
-        np.zeros(4, np.int64),
-        np.empty(256),
-        np.empty(channels),
-        np.empty(256, np.uint8),
-        np.empty(256, np.uint8),
-        np.empty((2, channels)),
-    )
+def new_workspace(rules: Rules) -> Workspace:
+    channels = max(rules.n_classes, 2) + (rules.min_leaf > 1)
+    channels += channels % 2
+    histogram, occupied = np.zeros(channels * CHANNEL), np.empty((2, 256), np.uint8)
+    return Workspace(histogram, occupied, np.empty((2, channels, 256)), np.zeros(4, np.int64), np.empty((2, 256)))
 
 
 @kernel
@@ -85,11 +85,14 @@ def find_split(
     The first `constants` features are known not to vary in this node. More that are found join them, for the node's
     descendants to skip, and their new number is returned. Features that were tried gather at the other end.
     """
-    best, untried, tried, undrawn_constants = Split(0, 0, 0, -1.0), len(features), 0, constants
-    while untried > constants and (tried < rules.max_features or not best.found):
+    histogram, n_classes, size = work.histogram, rules.n_classes, len(node.rows)
+    weight = totals[0] + (totals[1] if n_classes else 0.0)
+    best, best_score = Split(0, 0, 0, 0, 0), -1.0
+    untried, tried, undrawn_constants = len(features), 0, constants
+    while untried > constants and (tried < rules.max_features or not best.cut):
         stop = untried
-        while stop - untried < 4 and untried > constants:
-            if tried >= rules.max_features and (best.found or untried < stop):
+        while stop - untried < SLOTS and untried > constants:
+            if tried >= rules.max_features and (best.cut or untried < stop):
                 break
             tried += 1
             drawn = int(np.random.random() * (undrawn_constants + untried - constants)) - undrawn_constants
@@ -100,140 +103,47 @@ def find_split(
                 features[untried], features[constants + drawn] = features[constants + drawn], features[untried]
 
         start = untried
-        at_once = stop - start == 4 and rules.n_classes > 0
+        at_once = stop - start == SLOTS and n_classes > 0
         if at_once:
-            add_classes_by_four(work.histograms, table.bins, features[start:stop], node)
-        for position in range(start, stop):
-            feature, histogram = features[position], work.histograms[position - start]
-            if not rules.n_classes:
-                add_targets(histogram, table.bins[feature], node, targets)
+            add_classes_by_four(histogram, table.bins, features[start:stop], node)
+        for slot in range(stop - start):
+            feature, free = features[start + slot], 1 - best.held
+            column, occupied, sums = table.bins[feature], work.occupied[free], work.sums[free]
+            if not n_classes:
+                add_targets(histogram, slot, column, node, targets)
             elif not at_once:
-                add_classes(histogram, table.bins[feature], node)
-            best, varies = _improve(best, table, feature, histogram, node, totals, rules, work)
-            if not varies:
-                features[position] = features[untried]
+                add_classes(histogram, slot, column, node)
+            if rules.min_leaf > 1:
+                add_counts(histogram, slot, column, node.rows)
+            if size < table.n_bins[feature] * len(sums) // 4:
+                found = list_by_rows(column, node.rows, work.mask, occupied)
+            else:
+                found = list_by_scan(histogram, slot, table.n_bins[feature], n_classes, occupied)
+            gather(histogram, slot, occupied, found, sums)
+            if found == 1:
+                features[start + slot] = features[untried]
                 features[untried] = features[constants]
                 features[constants] = feature
                 constants, untried = constants + 1, untried + 1
+                continue
+
+            categorical = table.categorical[feature]
+            if categorical:
+                sort_categories(occupied, sums, found, totals, n_classes, rules.random_cuts, work.scratch[0])
+            only = random_cut(table.edges[feature], occupied, found, categorical) if rules.random_cuts else 0
+            for gaps_first in range(1 + (not categorical and found > 2 and occupied[found - 1] == GAP_BIN)):
+                if gaps_first:
+                    move_back(occupied, sums, found - 1, 0)
+                    best = Split(feature, free, found, best.cut + 1, 1) if best.held == free else best
+                first, last = (
+                    (only + gaps_first, min(only + gaps_first, found - 1)) if only else (1 + gaps_first, found - 1)
+                )
+                if rules.min_leaf > 1:
+                    first, last = allowed_cuts(sums[-1], first, last, size, rules.min_leaf)
+                if n_classes > 2:
+                    score, cut = best_cut_of_many(sums, first, last, totals, n_classes, best_score, work.scratch)
+                else:
+                    score, cut = best_cut_of_two(sums, first, last, weight, totals[1], n_classes, best_score)
+                if cut:
+                    best, best_score = Split(feature, free, found, cut, 0), score
     return best, constants
-
-
-@kernel
-def _improve(
-    best: Split,
-    table: Binned,
-    feature: int,
-    histogram: Floats,
-    node: NodeRows,
-    totals: Floats,
-    rules: Rules,
-    work: Workspace,
-) -> tuple[Split, bool]:
-    """The better of `best` and this feature's best split, and whether the feature varies. Clears the histogram."""
-    column, order, size = table.bins[feature], work.order, len(node.rows)
-    if rules.min_leaf > 1:
-        add_counts(work.counts, column, node)
-    if size < table.n_bins[feature] // 2:
-        found = list_by_rows(column, node, work.mask, order)
-    else:
-        found = list_by_scan(histogram, table.n_bins[feature], rules.n_classes, order)
-
-    if found > 1:
-        categorical = table.categorical[feature]
-        if categorical:
-            _sort_categories(histogram, work, found, totals, rules)
-        gaps_either_way = not categorical and found > 2 and order[found - 1] == GAP_BIN
-        only = _random_cut(table.edges[feature], order, found, categorical) if rules.random_cuts else 0
-        for gaps_first in range(1 + gaps_either_way):
-            if gaps_first:
-                _move_gaps_first(order, found)
-            score, cut = _best_cut(histogram, work, found, totals, size, rules, only + gaps_first if only else 0)
-            if score > best.score:
-                best = Split(feature, cut, found, score)
-                _remember(histogram, work, cut, found)
-    clear(histogram, work.counts, order, found)
-    return best, found > 1
-
-
-@kernel
-def _best_cut(
-    histogram: Floats, work: Workspace, found: int, totals: Floats, size: int, rules: Rules, only: int
-) -> tuple[float, int]:
-    """Maximise Σ sum²/weight over both sides, which minimises the Gini impurity or the squared error."""
-    n_classes = rules.n_classes
-    total_weight = totals.sum() if n_classes else totals[0]
-    best_score, best_cut = -1.0, 0
-    left_weight, left_sum, left_size = 0.0, 0.0, 0
-    if n_classes > 2:
-        work.running[:] = 0
-    for position in range(min(only, found - 1) if only else found - 1):
-        index = work.order[position]
-        left_weight += weight_of(histogram, index, n_classes)
-        right_weight = total_weight - left_weight
-        if n_classes > 2:
-            left_squares = right_squares = 0.0
-            for channel in range(n_classes):
-                work.running[channel] += histogram[index, channel]
-                left_squares += work.running[channel] ** 2
-                right_squares += (totals[channel] - work.running[channel]) ** 2
-        else:  # with two classes the Gini impurity is the squared error of a 0/1 target
-            left_sum += histogram[index, 1]
-            left_squares, right_squares = left_sum**2, (totals[1] - left_sum) ** 2
-        score = (left_squares * right_weight + right_squares * left_weight) / (left_weight * right_weight)
-        allowed = (right_weight > 0) & (position + 1 >= only)
-        if rules.min_leaf > 1:
-            left_size += work.counts[index]
-            allowed &= min(left_size, size - left_size) >= rules.min_leaf
-        if allowed & (score > best_score):
-            best_score, best_cut = score, position + 1
-    return best_score, best_cut
-
-
-@kernel
-def _sort_categories(histogram: Floats, work: Workspace, found: int, totals: Floats, rules: Rules) -> None:
-    """With several classes no order is optimal; the share of the node's heaviest class is a cheap, good one."""
-    channel = totals.argmax() if rules.n_classes > 2 else 1
-    order, keys = work.order, work.keys
-    for position in range(found):
-        index = order[position]
-        mean = histogram[index, channel] / weight_of(histogram, index, rules.n_classes)
-        key = np.random.random() if rules.random_cuts else mean
-        while position > 0 and keys[position - 1] > key:
-            order[position], keys[position] = order[position - 1], keys[position - 1]
-            position -= 1
-        order[position], keys[position] = index, key
-
-
-@kernel
-def _random_cut(edges: Floats, order: Bytes, found: int, categorical: bool) -> int:
-    """The cut of an extra tree: for a number, uniform over its values rather than over its ranks."""
-    values = found - (order[found - 1] == GAP_BIN)
-    if categorical or values < 3:
-        return 1 + int(np.random.random() * (found - 1))
-    lowest, highest = edges[order[0]], edges[order[values - 1] - 1]
-    margin = (highest - lowest) / (2 * (values - 2))  # the outer edges get as wide a catchment as the others
-    point = lowest - margin + np.random.random() * (highest - lowest + 2 * margin)
-    cut = 1
-    while cut < values - 1 and (edges[order[cut] - 1] + edges[order[cut]]) / 2 < point:
-        cut += 1
-    return cut
-
-
-@kernel
-def _move_gaps_first(order: Bytes, found: int) -> None:
-    for position in range(found - 1, 0, -1):
-        order[position] = order[position - 1]
-    order[0] = GAP_BIN
-
-
-@kernel
-def _remember(histogram: Floats, work: Workspace, cut: int, found: int) -> None:
-    for position in range(found):
-        work.best_order[position] = work.order[position]
-    for channel in range(work.sides.shape[1]):
-        left = right = 0.0
-        for position in range(cut):
-            left += histogram[work.order[position], channel]
-        for position in range(cut, found):
-            right += histogram[work.order[position], channel]
-        work.sides[0, channel], work.sides[1, channel] = left, right
