@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from service.algorithms.arrays import Floats
+from service.algorithms.arrays import Floats, Ints
 from service.algorithms.boosting_rules import Rule
 from service.algorithms.fitting import COMPLETE, Context, Fitted, Learner, mean_counts
+from service.algorithms.kernels import brief_kernel
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.combined import average
 from service.algorithms.samples import Bag, Samples
@@ -54,11 +55,18 @@ def fit_boosting(
 
 def _reweigh(samples: Samples, bag: Bag, row_weights: Floats) -> Bag:
     """Apply the boosting weights, keeping the bag's total. A synthetic row gets the mean weight of its class."""
-    applied = row_weights[bag.rows]
+    added = np.zeros(0)
     if bag.synthetic is not None:
-        class_means = np.bincount(samples.labels, row_weights) / samples.sizes
-        applied = np.concatenate([applied, class_means[bag.synthetic.labels]])
-    applied = np.maximum(applied, LEAST_WEIGHT, out=applied)
-    applied *= bag.weights
-    applied *= bag.weights.sum() / applied.sum()
-    return bag._replace(weights=applied)
+        added = (np.bincount(samples.labels, row_weights) / samples.sizes)[bag.synthetic.labels]
+    return Bag(bag.rows, _multiply(bag.weights, bag.rows, row_weights, added), bag.synthetic)
+
+
+@brief_kernel
+def _multiply(weights: Floats, rows: Ints, row_weights: Floats, added: Floats) -> Floats:
+    product, before, after = np.empty(len(weights)), 0.0, 0.0
+    for i in range(len(weights)):
+        product[i] = weights[i] * max(row_weights[rows[i]] if i < len(rows) else added[i - len(rows)], LEAST_WEIGHT)
+        before, after = before + weights[i], after + product[i]
+    for i in range(len(weights)):
+        product[i] *= before / after
+    return product

@@ -1,12 +1,13 @@
 """How each kind of AdaBoost scores a member and moves the weights. Every rule judges on all the original rows."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from service.algorithms.arrays import Flags, Floats, Ints
-from service.algorithms.kernels import kernel
+from service.algorithms.kernels import brief_kernel, kernel
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.combined import Pooling, hardened
 from service.algorithms.samples import Samples
@@ -37,7 +38,7 @@ class Rule(ABC):
 
     def _vote(self, error: float, odds: float = 1.0) -> float:
         error = max(error, LEAST_ERROR)
-        return self.learning_rate * float(np.log(odds * (1 - error) / error))
+        return self.learning_rate * math.log(odds * (1 - error) / error)
 
     def _scale(self, factors: Floats) -> None:
         self.weights *= factors
@@ -53,11 +54,12 @@ class Samme(Rule):
         if error >= 1 - 1 / n_classes - LEAST_ERROR:
             return None
         vote = self._vote(error, n_classes - 1)
-        self._scale(self._factors(wrong, vote))
+        _scale_by_outcome(self.weights, wrong, self.samples.labels, self._factors(vote))
         return Verdict(hardened(member), vote, error <= 0)
 
-    def _factors(self, wrong: Flags, vote: float) -> Floats:
-        return np.where(wrong, 1.0, np.exp(-vote))
+    def _factors(self, vote: float) -> Floats:
+        """What a row's weight is multiplied by, for each class: if the member got it right, and if wrong."""
+        return np.array([[math.exp(-vote)] * self.samples.n_classes, [1.0] * self.samples.n_classes])
 
 
 class AdaCostRule(Samme):
@@ -68,10 +70,8 @@ class AdaCostRule(Samme):
         self.class_costs = class_costs / class_costs.max()
         self._scale(self.class_costs[samples.labels])
 
-    def _factors(self, wrong: Flags, vote: float) -> Floats:
-        adjustment = np.array([-(1 - self.class_costs), 1 + self.class_costs]) / 2
-        factors: Floats = np.exp(vote / 2 * adjustment)[wrong.view(np.uint8), self.samples.labels]
-        return factors
+    def _factors(self, vote: float) -> Floats:
+        return np.exp(vote / 4 * np.array([self.class_costs - 1, self.class_costs + 1]))
 
 
 class M2(Rule):
@@ -108,7 +108,17 @@ class R2(Rule):
         return Verdict(member, vote, error <= 0)
 
 
-@kernel
+@brief_kernel
+def _scale_by_outcome(weights: Floats, wrong: Flags, labels: Ints, factors: Floats) -> None:
+    total = 0.0
+    for row in range(len(labels)):
+        weights[row] *= factors[np.uint8(wrong[row]), np.uint8(labels[row])]
+        total += weights[row]
+    for row in range(len(labels)):
+        weights[row] *= 1 / total
+
+
+@brief_kernel
 def _mistakes(scores: Floats, labels: Ints, weights: Floats) -> tuple[Flags, float]:
     wrong = np.empty(len(labels), np.bool_)
     error = 0.0

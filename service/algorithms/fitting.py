@@ -62,7 +62,7 @@ class Learner(Protocol):
 
 
 def draw_seed(rng: np.random.Generator) -> int:
-    return int(rng.integers(2**31))
+    return int(rng.random() * 2**31)
 
 
 def mean_counts(counts: Sequence[Floats]) -> Floats:

@@ -20,6 +20,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+def brief_kernel(function: Function) -> Function:
+    """For one pass over some rows. It keeps the GIL, since handing it over and back would take longer than the work."""
+    return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
+
+
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
     """Map in order. Joblib polls for results every 10 ms, which is too coarse for work as short as a tree."""
     if threads == 1:

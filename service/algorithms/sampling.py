@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from service.algorithms.arrays import Floats, Ints
-from service.algorithms.kernels import kernel
+from service.algorithms.kernels import brief_kernel, kernel
 from service.algorithms.samples import Bag, Samples, Synthetic
 
 # Given a member's index and generator, its bag.
@@ -32,8 +32,8 @@ def draw(strata: Sequence[Ints], sizes: Ints, rng: Generator, *, replace: bool) 
 def with_replacement(rows: Ints, size: int, rng: Generator) -> Bag:
     picks = rng.integers(len(rows), size=size)
     if size * 16 < len(rows):  # sorting a few picks beats counting over the whole class
-        distinct, repeats = np.unique(picks, return_counts=True)
-        return Bag(rows[distinct], repeats.astype(np.float64))
+        picks.sort()
+        return Bag(*_tally_sorted(rows, picks))
     return Bag(*_tally(rows, picks))
 
 
@@ -87,6 +87,16 @@ def repeats_for(weights: Floats, labels: Ints, rng: Generator) -> Ints:
         own = weights[labels == label]
         repeats[labels == label] = rng.multinomial(max(round(own.sum()), 1), own / own.sum())
     return repeats
+
+
+@brief_kernel
+def _tally_sorted(rows: Ints, picks: Ints) -> tuple[Ints, Floats]:
+    picked, repeats, last = np.empty(len(picks), np.int64), np.zeros(len(picks)), -1
+    for i in range(len(picks)):
+        last += i == 0 or picks[i] != picks[i - 1]
+        picked[last] = rows[picks[i]]
+        repeats[last] += 1
+    return picked[: last + 1], repeats[: last + 1]
 
 
 @kernel

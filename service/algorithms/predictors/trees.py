@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.algorithms.arrays import Bytes, Floats, Ints, Matrix, Singles
-from service.algorithms.kernels import kernel
+from service.algorithms.kernels import brief_kernel, kernel
 from service.algorithms.predictors.base import (
     FloatVector,
     IntVector,
@@ -78,7 +78,7 @@ class Trees(Predictor):
 
     def hardened(self) -> "Trees":
         """A single tree that gives all of its vote to each leaf's likeliest class."""
-        votes = np.eye(self.values.shape[1], dtype=np.float32)[self.values.argmax(axis=1)]
+        votes = (self.values.argmax(axis=1, keepdims=True) == np.arange(self.values.shape[1])).astype(np.float32)
         return self.model_copy(update={"values": votes})
 
 
@@ -103,7 +103,7 @@ def merge_trees(parts: Sequence[Trees], weights: Floats) -> Trees:
     )
 
 
-@kernel
+@brief_kernel
 def _place(source: Nodes, target: Nodes, first_node: int, first_leaf: int, first_subset: int) -> None:
     for index in range(len(source)):
         target[first_node + index] = source[index]
@@ -127,6 +127,7 @@ def _walk(
     for row in range(n_rows):
         for output in range(len(baseline)):
             sums[row, output] = baseline[output]
+    are_stumps = len(nodes) <= 3 * len(roots)
     scratch = np.empty((4, LANES), np.uint32)
     position, lane_row, slot, reached = scratch[0], scratch[1], scratch[2], scratch[3]
     for first_row in range(0, n_rows, LANES):
@@ -140,7 +141,7 @@ def _walk(
                     position[lane], lane_row[lane], slot[lane] = roots[tree], first_row + row, lane
                 walking += rows
             while walking:
-                for _ in range(STEPS_BETWEEN_SWEEPS):
+                for _ in range(1 if are_stumps else STEPS_BETWEEN_SWEEPS):
                     _descend(columns, nodes, subsets, position, lane_row, walking)
                 walking = _sweep(nodes, position, lane_row, slot, reached, walking)
             for tree in trees:

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from service.algorithms.predictors.trees import Trees
+from service.algorithms.arrays import Bytes, Floats, Ints, Singles
+from service.algorithms.kernels import kernel
+from service.algorithms.predictors.trees import Nodes, Trees
 from service.algorithms.samples import Bag, Samples
+from service.algorithms.trees.binning import Binned
 from service.algorithms.trees.grower import grow
 from service.algorithms.trees.leaves import pack
 from service.algorithms.trees.splitting import Rules
@@ -21,9 +24,26 @@ def fit_tree(samples: Samples, bag: Bag, rules: Rules, max_leaves: int, shrinkag
         baseline[0] = samples.derived("mean", samples.y.mean)
         targets = samples.derived("centred", lambda: samples.y - baseline[0])
     columns = np.arange(len(samples.levels)) if bag.columns is None else bag.columns
-    grown = grow(table, targets, rows, bag.weights, columns, rules, seed)
-    nodes, values = pack(grown, samples.n_classes, max_leaves, shrinkage)
-    first = np.zeros(1, np.int64)
-    return Trees(
-        nodes=nodes, subsets=grown.subsets.copy(), values=values, roots=first, first_output=first, baseline=baseline
+    nodes, subsets, values = _grow_and_pack(
+        table, targets, rows, bag.weights, columns, rules, max_leaves, shrinkage, seed
     )
+    first = np.zeros(1, np.int64)
+    return Trees(nodes=nodes, subsets=subsets, values=values, roots=first, first_output=first, baseline=baseline)
+
+
+@kernel
+def _grow_and_pack(
+    table: Binned,
+    targets: Floats,
+    rows: Ints,
+    weights: Floats,
+    columns: Ints,
+    rules: Rules,
+    max_leaves: int,
+    shrinkage: float,
+    seed: int,
+) -> tuple[Nodes, Bytes, Singles]:
+    """One call, because a thread that comes back from a kernel has to queue for the GIL."""
+    grown = grow(table, targets, rows, weights, columns, rules, seed)
+    nodes, values = pack(grown, rules.n_classes, max_leaves, shrinkage)
+    return nodes, grown.subsets.copy(), values
