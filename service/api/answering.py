@@ -7,7 +7,7 @@ from fastapi import Response
 
 from service.api.questions import Question, Reply, predict_and_write, read_and_answer
 from service.api.runtime import Runtime
-from service.errors import Damaged, Unavailable
+from service.errors import Unavailable
 from service.jobs.tasks import Crashed, Handle, Task
 from service.settings import MB, Settings
 from service.store.model_cache import Loaded
@@ -51,9 +51,7 @@ def _in_worker(parts: Runtime, question: Question, loaded: Loaded, settings: Set
     """A JSON parser holds the interpreter's lock from start to end, so in a thread it would still stop the loop."""
     task = Task("service.api.questions:answer_in_worker", (question, loaded.id, loaded.blob, settings))
     try:
-        reply: Reply = parts.executor.run(task, Handle())
-    except Damaged:  # the file went with a delete while this request waited, but the model is still at hand
-        return read_and_answer(question, loaded, settings)
+        reply: Reply | None = parts.executor.run(task, Handle())
     except Crashed as error:
         raise Unavailable("The worker that was scoring these rows stopped; send them again, or fewer.") from error
-    return reply
+    return reply or read_and_answer(question, loaded, settings)  # a model deleted meanwhile is still at hand here

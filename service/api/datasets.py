@@ -9,12 +9,12 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, ValidationError
 
 from service.api.ids import DatasetId, Stored
-from service.api.multipart import receive_form
+from service.api.multipart import receive_form, takes_a_file
 from service.api.paging import Page, PageQuery, Text, read_page
 from service.api.parsing import invalid_input, parse_json
 from service.api.problems import problems
 from service.api.runtime import Parts
-from service.errors import Conflict, DiskFull, InvalidInput, NotFound, TooLarge, UnsupportedType
+from service.errors import Conflict, InvalidInput, NotFound
 from service.jobs.tasks import Crashed, Executor, Handle, Task
 from service.settings import MB, Settings
 from service.store.datasets import SavedTable, add_dataset, delete_dataset
@@ -48,21 +48,7 @@ def _form_field(name: str) -> dict[str, Any]:
     return field | {"default": ""} | ({"enum": ["", *choices]} if choices else {})
 
 
-UPLOAD_FORM = {
-    "type": "object",
-    "required": ["file"],
-    "additionalProperties": False,
-    "properties": {"file": {"type": "string", "format": "binary", "description": "The table."}}
-    | {name: _form_field(name) for name in OPTIONS},
-}
-
-
-@router.post(
-    "",
-    status_code=201,
-    responses=problems(TooLarge, UnsupportedType, DiskFull),
-    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": UPLOAD_FORM}}}},
-)
+@router.post("", **takes_a_file("The table.", **{name: _form_field(name) for name in OPTIONS}))
 async def upload_dataset(request: Request, parts: Parts) -> Dataset:
     """Read a file into a typed table. Only `file` is needed: the other fields override what the reader guesses.
 

@@ -7,10 +7,10 @@ from fastapi.responses import FileResponse
 from service.api.downloads import attachment, download
 from service.api.ids import ModelId
 from service.api.models import StoredModel, show_model
-from service.api.multipart import receive_form
+from service.api.multipart import receive_form, takes_a_file
 from service.api.problems import problems
 from service.api.runtime import Parts
-from service.errors import DiskFull, InvalidInput, NotFound, TooLarge, UnsupportedType
+from service.errors import InvalidInput, NotFound
 from service.jobs.tasks import Crashed, Handle, Task
 from service.store.models import add_saved
 from service.store.records import get
@@ -19,12 +19,6 @@ from service.store.schema import ModelRow
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
 MEDIA_TYPE = "application/octet-stream"
-FORM = {
-    "type": "object",
-    "required": ["file"],
-    "additionalProperties": False,
-    "properties": {"file": {"type": "string", "format": "binary", "description": "A downloaded model."}},
-}
 
 
 @router.get("/{model_id}/file", response_class=Response, responses=download(MEDIA_TYPE) | problems(NotFound))
@@ -34,12 +28,7 @@ def download_model(model_id: ModelId, parts: Parts) -> Response:
     return FileResponse(path, headers=attachment(f"{model_id}.npz"), media_type=MEDIA_TYPE)
 
 
-@router.post(
-    "",
-    status_code=201,
-    responses=problems(TooLarge, UnsupportedType, DiskFull),
-    openapi_extra={"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": FORM}}}},
-)
+@router.post("", **takes_a_file("A downloaded model."))
 async def import_model(request: Request, parts: Parts) -> StoredModel:
     """Add a model from its file, under a new id. A damaged or edited file is refused."""
     with parts.store.scratch.folder() as folder:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
@@ -11,7 +11,8 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
 from service.api.bodies import MAX_SPECIFICATION_MB, media_type, stream_body
-from service.errors import InvalidInput, TooLarge, UnsupportedType
+from service.api.problems import problems
+from service.errors import DiskFull, InvalidInput, TooLarge, UnsupportedType
 from service.settings import MB
 
 MAX_FIELDS = 50
@@ -23,6 +24,17 @@ BATCH_BYTES = 2 * MB  # enough to make the hop to a thread negligible
 class Form:
     file_name: str = ""
     fields: dict[str, bytes] = field(default_factory=dict)
+
+
+def takes_a_file(description: str, **fields: dict[str, Any]) -> dict[str, Any]:
+    """The options of a route that makes something from `receive_form`, which FastAPI cannot see into."""
+    properties = {"file": {"type": "string", "format": "binary", "description": description}} | fields
+    form = {"type": "object", "required": ["file"], "additionalProperties": False, "properties": properties}
+    return {
+        "status_code": 201,
+        "responses": problems(TooLarge, UnsupportedType, DiskFull),
+        "openapi_extra": {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}},
+    }
 
 
 async def receive_form(request: Request, destination: Path, limit_mb: int) -> Form:

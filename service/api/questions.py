@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from service.algorithms.arrays import Floats
 from service.api.parsing import parse_json
-from service.errors import InvalidInput, TooLarge
+from service.errors import Damaged, InvalidInput, TooLarge
 from service.jobs.tasks import Context
 from service.model import Model, Prediction, load_model
 from service.model.reasons import coalitions_of, explain
@@ -79,8 +79,15 @@ def read_and_answer(question: Question, loaded: Loaded, settings: Settings) -> R
     return predict_and_write(question, loaded, question.read(loaded, settings.max_predict_rows), settings.threads)
 
 
-def answer_in_worker(context: Context, question: Question, model_id: str, blob: str, settings: Settings) -> Reply:
-    return read_and_answer(question, Loaded.of(model_id, blob, load_model(context.blobs.fetch(blob))), settings)
+def answer_in_worker(
+    context: Context, question: Question, model_id: str, blob: str, settings: Settings
+) -> Reply | None:
+    """None if the model's file has gone since the request began."""
+    try:
+        model = load_model(context.blobs.fetch(blob))
+    except (Damaged, FileNotFoundError):
+        return None
+    return read_and_answer(question, Loaded.of(model_id, blob, model), settings)
 
 
 def as_json(values: Floats) -> object:

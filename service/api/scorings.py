@@ -1,5 +1,6 @@
 """Score a stored table as a job, and download the scores."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import pyarrow.parquet as pq
@@ -12,13 +13,11 @@ from service.api.ids import JobId, ModelId
 from service.api.jobs import Job
 from service.api.problems import problems
 from service.api.runtime import Parts
-from service.api.submissions import IdempotencyKey, OnDataset, examples, submit
+from service.api.submissions import IdempotencyKey, OnDataset, card_of, examples, submit
 from service.errors import Conflict, DiskFull, NotFound, QueueFull, TooLarge, UnsupportedType
 from service.jobs.scores import ScoringRequest, as_csv, check_scoring
-from service.model import ModelCard
 from service.store.records import get
-from service.store.schema import JobRow, ModelRow
-from service.tables import Profile
+from service.store.schema import JobRow
 
 router = APIRouter(prefix="/v1", tags=["jobs"], route_class=JsonRoute, responses=problems(NotFound))
 
@@ -39,11 +38,7 @@ def score(
     key: IdempotencyKey = None,
 ) -> Job:
     """Predict every row of a stored table. Once the job has succeeded, `GET /v1/jobs/{job_id}/file` has the scores."""
-
-    def check(profile: Profile) -> None:
-        check_scoring(body, ModelCard.model_validate(get(parts.store.database, ModelRow, model_id).card), profile)
-
-    return submit(parts, "score", body, key, check, model_id)
+    return submit(parts, "score", body, key, partial(check_scoring, body, card_of(parts, model_id)), model_id)
 
 
 @router.get("/jobs/{job_id}/file", response_class=Response, responses=download(CSV, PARQUET) | problems(Conflict))

@@ -1,6 +1,7 @@
 """The routes that start a job, one for each kind."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Header
@@ -98,11 +99,11 @@ def evaluate(
     key: IdempotencyKey = None,
 ) -> Job:
     """Score a stored model on another labelled table. The job's `result` holds the metrics."""
+    return submit(parts, "evaluate", body, key, partial(check_evaluation, body, card_of(parts, model_id)), model_id)
 
-    def check(profile: Profile) -> None:
-        check_evaluation(body, ModelCard.model_validate(get(parts.store.database, ModelRow, model_id).card), profile)
 
-    return submit(parts, "evaluate", body, key, check, model_id)
+def card_of(parts: Runtime, model_id: str) -> ModelCard:
+    return ModelCard.model_validate(get(parts.store.database, ModelRow, model_id).card)
 
 
 def submit(

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.harness import ok
-from tests.helpers import RISKY, SAFE, assert_problem
+from tests.helpers import QUICK, RISKY, SAFE, assert_problem
 
 CSV = b"hour,amount,country,channel,account_days,note\n3,950,US,web,12,x\n14,9.5,DE,shop,,y\n"
 
@@ -48,6 +48,16 @@ def test_a_body_large_enough_for_a_worker_gets_the_same_numbers_and_errors(serve
     )
     reply = server.http.post(f"/v1/models/{fraud_model}/predict", json={"rows": [*rows, RISKY | {"hour": "late"}]})
     assert_problem(reply, 422, "'hour', row 1101")
+
+
+def test_a_large_body_is_still_answered_if_the_file_of_its_loaded_model_goes(server, payments):
+    before = set(server.data_dir.glob("blobs/model_*"))
+    model_id = server.train(payments, "fraud", **QUICK)
+    expected = server.predict(model_id, [RISKY])
+    (file,) = set(server.data_dir.glob("blobs/model_*")) - before
+    file.unlink()
+    assert server.predict(model_id, [RISKY | {"note": "x" * 2**21}]) == expected
+    server.http.delete(f"/v1/models/{model_id}").raise_for_status()
 
 
 @pytest.mark.parametrize("body", [{"rows": [RISKY]}, {"rows": [{}]}])
