@@ -47,3 +47,10 @@ def test_a_failure_changes_no_file(ask, fraud_model, tmp_path, output, naming):
     result = ask("predict", fraud_model, "new.csv", "-o", output)
     assert (result.returncode, naming in result.stderr) == (2, True)
     assert {file.name: file.read_text() for file in tmp_path.iterdir()} == files
+
+
+def test_identifiers_come_back_as_they_were_written(ask, fraud_model, tmp_path):
+    cells = [["00123", "9007199254740993"], ["04567", "9007199254740995"]]
+    lines = ["zip,card,amount,country,channel,hour,account_days", *(f"{a},{b},5,DE,web,3,9" for a, b in cells)]
+    (tmp_path / "new.csv").write_text("\n".join(lines))
+    assert [row[:2] for row in csv.reader(ask("predict", fraud_model, "new.csv").stdout.splitlines()[1:])] == cells

@@ -83,6 +83,20 @@ def test_a_new_user_gets_from_a_file_to_a_prediction(page, server):
     assert [row["predicted_label"] for row in rows] == server.predict(model["id"], PAYMENTS.read_bytes())["labels"]
 
 
+def test_a_wide_file_can_be_dropped_and_its_columns_searched(page):
+    lines = [[f"c{column}" for column in range(300)], *np.random.default_rng(0).integers(0, 9, (30, 300)).tolist()]
+    text = "\n".join(",".join(map(str, line)) for line in lines)
+    page.goto("/")
+    script = "text => { const data = new DataTransfer(); data.items.add(new File([text], 'wide.csv')); return data; }"
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(script, text)})
+    expect(field(page, "Column to predict")).to_have_value("")  # nothing here looks like a label
+    page.get_by_text("Columns to use").click()
+    page.get_by_role("searchbox", name="Leave out").fill("C299")
+    expect(page.get_by_role("group", name="Leave out")).to_have_text("c299", use_inner_text=True)
+    press(page, "Show 288 more")
+    expect(page.get_by_role("cell", name="c299")).to_be_visible()
+
+
 def test_the_example_leads_to_a_leaderboard_with_a_baseline(page):
     page.goto("/")
     press(page, "Try an example")

@@ -6,6 +6,7 @@ import { trainingForm } from "../parts/training-form.js";
 import { MODEL_COLUMNS } from "./lists.js";
 
 const PREVIEW_COLUMNS = 50;
+const LISTED_LETTERS = 32;
 
 export async function datasetPage({ id }) {
   const [dataset, methods, models] = await Promise.all([
@@ -44,7 +45,8 @@ function columnTable({ columns, rows }) {
 function summary({ type, minimum, maximum, distinct, top }) {
   if (minimum != null)
     return [minimum, maximum].map(type === "number" ? number : (iso) => iso.slice(0, 10)).join(" to ");
-  return top?.length >= distinct ? top.join(", ") : `${count(distinct)} different`;
+  const all = top?.length >= distinct && top.join(", ");
+  return all && all.length <= LISTED_LETTERS ? all : `${count(distinct)} different`;
 }
 
 function preview(dataset) {

@@ -22,15 +22,15 @@ export function overlaidCharts(entries, metrics, legend) {
     labels.map((label) => option(label, shorten(label, 80))),
   );
   const plots = h("div.plots");
+  const shareOf = (label) => metrics.per_class?.[label].share ?? metrics.baselines.average_precision;
   let charts = [];
 
   function draw() {
     destroyCharts(plots);
     const label = select.value;
-    const rate = metrics.per_class?.[label].share ?? metrics.baselines.average_precision;
     charts =
       metrics.rmse == null
-        ? classCharts((kind) => seriesOf((report) => report.curves[label][kind]), rate)
+        ? classCharts((kind) => seriesOf((report) => report.curves[label][kind]), shareOf(label))
         : [amountChart(seriesOf((report) => report.predicted_against_actual))];
     fill(
       plots,
@@ -42,6 +42,7 @@ export function overlaidCharts(entries, metrics, legend) {
     charts[1].mark({ x: row.false_positives / (row.false_positives + row.true_negatives), y: row.recall });
   }
   if (metrics.rmse == null && labels.length === 0) return { element: null, mark() {} };
+  if (metrics.per_class) [select.value] = labels.toSorted((a, b) => shareOf(a) - shareOf(b));
   draw();
   const picker = labels.length > 1 && h("div.short", field("Class, against all the others", select));
   return { element: card("Curves", null, picker, legend, plots), mark };

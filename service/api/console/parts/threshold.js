@@ -53,7 +53,7 @@ export function thresholdCard(model, rows, onMove) {
   draw();
   const ends = h("div.ends.note", h("span", "Fewer alerts"), h("span", "More alerts"));
   const note =
-    "A threshold that is tuned on these same rows looks a little better than it will on new ones. The figures at the top allow for that.";
+    "The figures at the top can differ a little: they judge each row by a threshold that was chosen without it.";
   return card(
     "Choose the threshold",
     null,
