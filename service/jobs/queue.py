@@ -95,8 +95,9 @@ class Queue:
             job.status, job.stage, job.attempt = "running", "starting", job.attempt + 1
             job.started_at, job.lease_until = now(), self._lease_end()
             dataset = find(session, DatasetRow, job.dataset_id)
-            model_blob = find(session, ModelRow, job.input_model_id).blob if job.input_model_id else None
-        return Order(job.id, job.attempt, job.kind, job.request, dataset.id, dataset.blob, dataset.profile, model_blob)
+            model = find(session, ModelRow, job.input_model_id) if job.input_model_id else None
+        of_model = (model.blob, model.dataset_id) if model else (None, None)
+        return Order(job.id, job.attempt, job.kind, job.request, dataset.id, dataset.blob, dataset.profile, *of_model)
 
     def renew(self, order: Order, progress: float, stage: str) -> bool:
         """Extend the lease and record progress. False means that the job is no longer this worker's."""

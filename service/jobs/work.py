@@ -5,23 +5,22 @@ from service.jobs.scores import ScoringRequest, write_scores
 from service.jobs.tasks import Context
 from service.model import Model, load_model
 from service.store.models import SavedModel, save_file
-from service.tables import Profile
 from service.training.compare import compare as compare_ensembles
 from service.training.evaluate import evaluate as evaluate_model
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
 from service.training.runner import LocalRunner, Runner
-from service.training.target import Source
 from service.training.train import train as train_model
 
 
 def train(context: Context, order: Order) -> Outcome:
-    model = train_model(_source(context, order), TrainingRequest.model_validate(order.request), _runner(context))
+    request = TrainingRequest.model_validate(order.request)
+    model = train_model(order.source(context.blobs), request, _runner(context, order))
     return Outcome([_save(context, model)], warnings=model.card.warnings)
 
 
 def compare(context: Context, order: Order) -> Outcome:
     request = ComparisonRequest.model_validate(order.request)
-    leaderboard, models = compare_ensembles(_source(context, order), request, _runner(context))
+    leaderboard, models = compare_ensembles(order.source(context.blobs), request, _runner(context, order))
     saved = [_save(context, model) for model in models]
     for entry, model in zip(leaderboard.entries, saved, strict=True):
         entry.model_id = model.id
@@ -32,20 +31,18 @@ def compare(context: Context, order: Order) -> Outcome:
 def evaluate(context: Context, order: Order) -> Outcome:
     request = EvaluationRequest.model_validate(order.request)
     context.report(0.0, "scoring")
-    evaluation = evaluate_model(_input_model(context, order), _source(context, order), request)
+    evaluation = evaluate_model(_input_model(context, order), order.source(context.blobs), request)
+    if order.model_dataset_id == order.dataset_id:
+        evaluation.warnings.append("The model was trained on this table, so these figures flatter it; use its own.")
     return Outcome(result=evaluation.model_dump(mode="json"), warnings=evaluation.warnings)
 
 
 def score(context: Context, order: Order) -> Outcome:
-    request, source = ScoringRequest.model_validate(order.request), _source(context, order)
+    request, source = ScoringRequest.model_validate(order.request), order.source(context.blobs)
     with context.scratch.folder() as folder:
         path = folder / "scores.parquet"
         result, warnings = write_scores(context, _input_model(context, order), source, request, path)
         return Outcome(result=result.model_dump(mode="json"), warnings=warnings, blob=context.blobs.put("job", path))
-
-
-def _source(context: Context, order: Order) -> Source:
-    return Source(context.blobs.fetch(order.dataset_blob), Profile.model_validate(order.profile))
 
 
 def _input_model(context: Context, order: Order) -> Model:
@@ -53,8 +50,12 @@ def _input_model(context: Context, order: Order) -> Model:
     return load_model(context.blobs.fetch(order.model_blob))
 
 
-def _runner(context: Context) -> Runner:
-    return LocalRunner(threads=context.threads, report=context.report)
+def _runner(context: Context, order: Order) -> Runner:
+    if context.settings.dask_scheduler is None:
+        return LocalRunner(threads=context.threads, report=context.report)
+    from service.jobs.spreading import DaskRunner  # an extra
+
+    return DaskRunner(context, order, context.threads)
 
 
 def _save(context: Context, model: Model) -> SavedModel:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from service.tables.schema import Column
 
 LARGEST_EXACT_INTEGER = 2**53
+# Times from 1970 to 2096 that were taken to the microsecond, as pandas exports them. A float keeps them apart.
+_NANOSECOND_TIMES = range(0, 4 * 10**18, 1000)
 
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)(?![A-Za-z])"
 _IS_SIGN = re.compile(f"%|{_CURRENCY}").fullmatch
@@ -46,7 +48,9 @@ class Numeral(NamedTuple):
 
     @property
     def too_long(self) -> bool:
-        return self.bare_integer and int(self.digits) > LARGEST_EXACT_INTEGER
+        if not self.bare_integer or (value := int(self.digits)) <= LARGEST_EXACT_INTEGER:
+            return False
+        return value not in _NANOSECOND_TIMES
 
 
 def find_numeral(text: str) -> Numeral | None:

@@ -44,7 +44,7 @@ class Blender(NamedTuple):
             pairs = zip(predictors, self.calibrators, strict=True)
             predictors = [Calibrated(inner=inner, calibrator=calibrator) for inner, calibrator in pairs]
         kept = np.flatnonzero(self.weights)
-        return average([predictors[index] for index in kept], self.weights[kept], self._pooling)
+        return average([predictors[index] for index in kept.tolist()], self.weights[kept], self._pooling)
 
 
 def learn_blender(scores: Sequence[Floats], y: Floats, weights: Floats, priors: Floats) -> Blender:

@@ -4,10 +4,10 @@ from service.algorithms.methods.base import Method
 from service.algorithms.methods.single import LinearRegression, LogisticRegression
 from service.model import Model
 from service.training.checks import task_of
-from service.training.problem import Source
 from service.training.request import ComparisonRequest
 from service.training.results import Leaderboard, LeaderboardEntry
 from service.training.runner import Runner
+from service.training.target import Source
 from service.training.train import train_each
 
 

@@ -42,7 +42,7 @@ def binned_means(predicted: Floats, actual: Floats, weights: Floats, mass: Float
 
 
 def threshold_table(sweep: Sweep, chosen: float) -> list[ThresholdRow]:
-    """It always has a row for the chosen threshold."""
+    """It always has the row nearest to the chosen threshold."""
     at_chosen = np.abs(sweep.thresholds - chosen).argmin()
     precision, recall, alert_rate = sweep.precision, sweep.recall, sweep.alert_rate
     return [

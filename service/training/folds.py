@@ -78,7 +78,7 @@ def _merge(first: Ints, second: Ints) -> Ints:
 
 def _copies_warning(groups: Ints, target: Target) -> str:
     originals = np.unique(groups, return_index=True)[1]
-    warning = f"{len(groups) - len(originals):,} rows copy another row, and were kept on its side of every split."
+    warning = f"Rows that copy another ({len(groups) - len(originals):,}) were kept on its side of every split."
     if len(target.classes) == 2 and abs(target.y.mean() - target.y[originals].mean()) > NOTABLE_COPIES:
         warning += " If the file was oversampled, give the true `base_rate`, or upload it without the copies."
     return warning

@@ -19,8 +19,6 @@ from service.training.protection import ROW_NUMBER, choose_columns, is_counter
 from service.training.request import Setup
 from service.training.target import Source, Target, read_amounts, read_target, true_weights
 
-__all__ = ["Problem", "Source", "prepare"]
-
 CELLS_PER_READ = 4_000_000
 FEW_RARE_ROWS = 20
 
@@ -115,4 +113,4 @@ def _size_warnings(samples: Samples) -> list[str]:
     rarest = int(samples.sizes.min())
     if not samples.n_classes or rarest >= FEW_RARE_ROWS:
         return []
-    return [f"The rarest class has only {rarest} rows, so the model and its metrics are very uncertain."]
+    return [f"The rarest class has very few rows ({rarest}), so the model and its metrics are very uncertain."]

@@ -39,7 +39,7 @@ def read_target(source: Source, column: ColumnProfile, has_classes: bool) -> Tar
         y, classes, warnings = source.numbers(column.name), [], []
     rows = np.flatnonzero(~np.isnan(y))
     if len(rows) < len(y):
-        warnings.append(f"{len(y) - len(rows):,} rows have no value in '{column.name}' and were left out.")
+        warnings.append(f"Rows with no value in '{column.name}' were left out: {len(y) - len(rows):,} of {len(y):,}.")
     return Target(rows, y[rows], classes, warnings)
 
 

@@ -15,10 +15,11 @@ from service.model import Model, ModelCard
 from service.model.card import ColumnNote, FeatureInfo, Trial
 from service.training.assessment import Contender, HeldOut, assess
 from service.training.leaks import find_leaks
-from service.training.problem import Problem, Source, prepare
+from service.training.problem import Problem, prepare
 from service.training.request import Setup, TrainingRequest
 from service.training.rethreshold import with_threshold
 from service.training.runner import FITTING_SHARE, Fit, FitResult, Runner
+from service.training.target import Source
 
 TYPICAL_ROW_SAMPLE = 1_000
 

@@ -34,6 +34,13 @@ def test_a_category_that_looks_like_something_else_stays_as_spelled(read, cells)
     assert result.profile.find("x").values == dict.fromkeys(cells, 5)
 
 
+def test_timestamps_in_nanoseconds_are_numbers(read):
+    nanoseconds = [1_700_000_000 * 10**9 + 1000 * step for step in range(40)]
+    result = read(table(list(map(str, nanoseconds))))
+    assert result.cells["x"] == list(map(float, nanoseconds))
+    assert result.profile.find("x").distinct == 40
+
+
 def test_a_rare_word_among_two_numbers_is_a_class(read):
     assert read(table(["0"] * 900 + ["1"] * 95 + ["other"] * 5)).profile.find("x").values["other"] == 5
 

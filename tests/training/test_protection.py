@@ -74,7 +74,7 @@ def test_rows_with_no_label_are_counted_out(bench):
     table["target"][:7] = ""
     card = bench.train(table).card
     assert card.rows == 493
-    assert any(warning.startswith("7 rows have no value") for warning in card.warnings)
+    assert any(warning.endswith("were left out: 7 of 500.") for warning in card.warnings)
 
 
 def test_an_oversampled_file_does_not_inflate_the_metrics(bench):
