@@ -1,4 +1,4 @@
-"""Alembic's entry point. The service passes its own connection; the `alembic` command opens the data folder."""
+"""Alembic's entry point. The service passes its own connection; the `alembic` command follows the settings."""
 
 from alembic import context
 from sqlalchemy import Connection
@@ -16,5 +16,5 @@ def run(connection: Connection) -> None:
 if connection := context.config.attributes.get("connection"):
     run(connection)
 else:
-    with Database.in_folder(Settings().data_dir).write() as session:
+    with Database.named_by(Settings()).write() as session:
         run(session.connection())

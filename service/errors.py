@@ -62,6 +62,10 @@ class Unavailable(RarefyError):
     headers = (("Retry-After", "1"),)
 
 
+class StorageAway(Unavailable):
+    """The S3 storage is out of reach, which a job outlasts in the queue."""
+
+
 class DiskFull(Unavailable):
     status = 507
     title = "Disk full"

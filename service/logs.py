@@ -17,8 +17,10 @@ def configure_logging(level: str) -> None:
     handler.setFormatter(JsonLines(quotes_exceptions=level == "debug"))
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for chatty in ("alembic", "numba", "python_multipart"):
+    for chatty in ("alembic", "distributed", "numba", "python_multipart"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
+    logging.getLogger("distributed").handlers.clear()  # Dask adds a plain-text handler of its own as it is imported
+    logging.getLogger("distributed").propagate = True
 
 
 def fields(**values: object) -> dict[str, object]:

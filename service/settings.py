@@ -2,15 +2,28 @@
 
 import ipaddress
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 import joblib
 import psutil
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 2**20
+
+# For each shared part: the form of its address, an example, the library that it needs, and the extra that installs it.
+SHARED_PARTS = {
+    "database_url": (
+        r"postgres(ql)?(\+psycopg)?://([^@/]*@)?(\[.+\]|[^@:/]*)(:\d+)?/[^@]+",
+        "postgresql://user:password@host:5432/database, with any @ or / in the password as %40 or %2F",
+        "psycopg",
+        "postgres",
+    ),
+    "storage_url": (r"s3://[\w.-]+(/[\w.=-]+)*/?", "s3://bucket/prefix", "obstore", "s3"),
+    "dask_scheduler": (r"(tcp|tls)://[^/]+:\d+", "tcp://host:8786 or tls://host:8786", "distributed", "dask"),
+}
 
 
 def is_loopback(host: str) -> bool:
@@ -43,6 +56,11 @@ class Settings(BaseSettings):
     sweep_seconds: float = Field(300, ge=1)
     model_cache_mb: PositiveInt = 1024
 
+    database_url: SecretStr | None = None
+    storage_url: str | None = None
+    storage_cache_mb: PositiveInt = 10_240
+    dask_scheduler: str | None = None
+
     max_queued_jobs: PositiveInt = 1000
     max_upload_mb: PositiveInt = 4096
     max_unpacked_mb: PositiveInt = 16_384
@@ -63,6 +81,27 @@ class Settings(BaseSettings):
         if not all(re.fullmatch(r"https?://[^/*]+", origin) for origin in origins):
             raise ValueError("name each origin in full and without a path, such as https://app.example.com")
         return origins
+
+    @field_validator(*SHARED_PARTS)
+    @classmethod
+    def _check_shared_part(cls, value: SecretStr | str | None, info: ValidationInfo) -> SecretStr | str | None:
+        if value is not None:
+            form, example, library, extra = SHARED_PARTS[str(info.field_name)]
+            if not re.fullmatch(form, value if isinstance(value, str) else value.get_secret_value()):
+                raise ValueError(f"write it as {example}")
+            if find_spec(library) is None:
+                raise ValueError(f"this needs {library}; install Rarefy with its extra, as in pip install '.[{extra}]'")
+        return value
+
+    @property
+    def is_embedded(self) -> bool:
+        """Whether the data folder holds everything."""
+        return self.database_url is None and self.storage_url is None
+
+    @property
+    def storage(self) -> str:
+        """Where the stored files are."""
+        return self.storage_url.rstrip("/") if self.storage_url else str(self.data_dir.resolve())
 
     @property
     def needs_key(self) -> bool:

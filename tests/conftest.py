@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.harness import PAYMENTS, RAREFY, running
+from benchmarks.stack import missing_programs, running_stack
 from service.settings import Settings
 from service.store.store import open_store
 from tests.helpers import FOREST
@@ -28,9 +29,34 @@ def fraud_model(server, payments):
     return server.train(payments, "fraud", ensemble=FOREST)
 
 
+@pytest.fixture(scope="session")
+def stack():
+    """A real PostgreSQL and a real S3 server."""
+    if missing := missing_programs():
+        reason = f"the PostgreSQL, S3 and Dask tests need {', '.join(missing)}; see docs/deployment.md"
+        (pytest.fail if os.environ.get("REQUIRE_SERVERS") else pytest.skip)(reason)
+    with running_stack() as started:
+        yield started
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_stores") and "settings" in metafunc.fixturenames:
+        metafunc.parametrize("settings", ["embedded", "shared"], indirect=True)
+
+
 @pytest.fixture
-def settings(tmp_path):
-    return Settings(data_dir=tmp_path / "data")
+def settings(request, tmp_path, monkeypatch):
+    """An empty data folder. With the parameter "shared", also an empty PostgreSQL database and place in S3."""
+    if getattr(request, "param", None) != "shared":
+        return Settings(data_dir=tmp_path / "data")
+    variables = request.getfixturevalue("stack").new_deployment()
+    urls = {name: variables.pop(f"RAREFY_{name.upper()}") for name in ("database_url", "storage_url")}
+    for name in list(os.environ):
+        if name.startswith(("AWS_", "PG")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return Settings(data_dir=tmp_path / "data", **urls)
 
 
 @pytest.fixture

@@ -37,6 +37,27 @@ def test_a_wrong_setting_is_named_without_a_traceback(tmp_path):
     assert run.stderr.startswith("Error: RAREFY_CORS_ORIGINS")
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("DATABASE_URL", "mysql://me:secret@127.0.0.1/rarefy"),
+        ("DATABASE_URL", "postgresql://me:secret@x@127.0.0.1/rarefy"),
+        ("STORAGE_URL", "bucket/prefix"),
+        ("DASK_SCHEDULER", "127.0.0.1"),
+    ],
+)
+def test_a_wrong_address_gets_an_example_and_its_password_is_not_shown(tmp_path, name, value):
+    run = rarefy("keys", "list", "--data-dir", tmp_path, env=os.environ | {f"RAREFY_{name}": value})
+    assert run.stderr.startswith(f"Error: RAREFY_{name}: write it as")
+    assert "secret" not in run.stderr
+
+
+def test_the_default_service_loads_no_extra():
+    script = "import sys, service.api.server, service.jobs.work; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert not {"distributed", "obstore", "psycopg"} & set(loaded.split())
+
+
 def test_the_command_starts_without_loading_the_service():
     loaded = subprocess.check_output([sys.executable, "-c", "import sys, service.cli; print(*sys.modules)"], text=True)
     assert not {"numpy", "pydantic", "sqlalchemy", "fastapi"} & set(loaded.split())

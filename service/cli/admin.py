@@ -53,6 +53,35 @@ def serve(
 
 
 @commands.command()
+def worker(
+    host: Annotated[str | None, _setting("HOST", "The address at which the cluster reaches it.", "127.0.0.1")] = None,
+    data_dir: DataDir = None,
+    workers: Annotated[int | None, _setting("WORKERS", "How many fits run at once.", "2 or more")] = None,
+    status_port: Annotated[int, typer.Option(min=0, max=65535, help="For /health, on loopback. 0 picks one.")] = 0,
+) -> None:
+    """Run jobs for the Dask cluster that RAREFY_DASK_SCHEDULER names."""
+    settings = read_settings(host=host, data_dir=data_dir, workers=workers)
+    if settings.dask_scheduler is None:
+        fail("A worker needs a cluster to join; set RAREFY_DASK_SCHEDULER, as in tcp://scheduler:8786.")
+    from service.jobs.joining import work
+
+    with plain_errors():
+        work(settings, status_port)
+
+
+@commands.command()
+def transfer(
+    source: Annotated[Path, typer.Argument(help="A data folder or backup.")], data_dir: DataDir = None
+) -> None:
+    """Copy a data folder to where RAREFY_DATABASE_URL and RAREFY_STORAGE_URL point. Stop its server first."""
+    from service.store.transfer import transfer
+
+    with plain_errors():
+        rows, files = transfer(source, read_settings(data_dir=data_dir))
+    typer.echo(f"Copied {rows} row(s) and {files} verified file(s).")
+
+
+@commands.command()
 def backup(destination: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
     """Copy the data folder as of one moment. The server may be running."""
     _copy(read_settings(data_dir=data_dir).data_dir, destination)
@@ -99,6 +128,10 @@ def revoke_key(name: KeyName, data_dir: DataDir = None) -> None:
 def _copy(source: Path, destination: Path) -> None:
     from service.store.backup import copy_data
 
+    if not read_settings().is_embedded:
+        fail(
+            "This copies only a data folder; back up PostgreSQL and S3 with their own tools, or use `rarefy transfer`."
+        )
     with plain_errors():
         count = copy_data(source, destination)
     typer.echo(f"Copied the database and {count} verified file(s) to {destination}.")

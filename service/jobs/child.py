@@ -13,6 +13,7 @@ from typing import Any
 from service.errors import RarefyError
 from service.jobs.tasks import Context, OverLimit, Task
 from service.logs import configure_logging, log_ids
+from service.settings import Settings
 from service.store.blobs import BlobStore
 from service.store.scratch import Scratch
 
@@ -32,9 +33,14 @@ class Answer:
     value: Any = None
     error: RarefyError | None = None
 
+    def unwrap(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value
 
-def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, threads: int, log_level: str) -> None:
-    configure_logging(log_level)
+
+def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, settings: Settings) -> None:
+    configure_logging(settings.log_level)
     threading.Thread(target=die_with_parent, daemon=True).start()
     # Thread pools make semaphores. Under any other start method these have names, which a killed worker would leak.
     multiprocessing.set_start_method("fork", force=True)
@@ -51,7 +57,7 @@ def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, threads: int, lo
     try:
         while True:
             task, last_stage = pipe.recv(), ""
-            answer = _perform(task, Context(blobs, scratch, threads, report))
+            answer = _perform(task, Context(blobs, scratch, settings, report))
             with sending:
                 pipe.send(answer)
     except (EOFError, ConnectionError):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from service.errors import RarefyError, Unavailable
+from service.errors import RarefyError, StorageAway, Unavailable
 from service.jobs.orders import Order
 from service.jobs.queue import Queue
 from service.jobs.tasks import Crashed, Executor, Handle, Stopped, Task
@@ -96,7 +96,7 @@ class Dispatcher:
         """Do the work, and give the write that records its end."""
         try:
             outcome = self._executor.run(Task(f"service.jobs.work:{order.kind}", (order,)), handle)
-        except Stopped:
+        except (Stopped, StorageAway):
             return partial(self._queue.hand_back, order)
         except Crashed as error:
             log.warning("Job %s, attempt %d: %s", order.job_id, order.attempt, error)

@@ -21,6 +21,7 @@ from service.store.scratch import Scratch
 
 CHECK_SECONDS = 0.05
 MAX_IDLE_MB = 256
+SERIES_GAP_SECONDS = 10
 FORKSERVER = multiprocessing.get_context("forkserver")
 
 log = logging.getLogger(__name__)
@@ -32,14 +33,14 @@ class Worker:
     def __init__(self, blobs: BlobStore, scratch: Scratch, settings: Settings) -> None:
         self._settings = settings
         self._pipe, far_end = FORKSERVER.Pipe()
-        self._child = FORKSERVER.Process(
-            target=serve, args=(far_end, blobs, scratch, settings.threads, settings.log_level), daemon=True
-        )
+        self._child = FORKSERVER.Process(target=serve, args=(far_end, blobs, scratch, settings), daemon=True)
         with far_end:
             self._child.start()
         # multiprocessing takes a child for dead once the forkserver is, so psutil does the watching and killing.
         self._process = psutil.Process(self._child.pid)
         self._memory_at_birth = self._memory()
+        self.series: str | None = None
+        self.idle_since = time.monotonic()
 
     @property
     def alive(self) -> bool:
@@ -118,26 +119,33 @@ class LocalExecutor:
         self._closed = False
         self.ready = False
 
-    def start(self) -> None:
+    def start(self, *more_modules: str) -> None:
         os.environ["PYTHONSAFEPATH"] = "1"  # or the forkserver would import `service` from the working directory
         # multiprocessing runs the main script again in every child, so the script's import is preloaded too.
-        FORKSERVER.set_forkserver_preload(["service.jobs.preload", "service.cli"])
+        FORKSERVER.set_forkserver_preload(["service.jobs.preload", "service.cli", *more_modules])
         self._stand_by()
 
     def run(self, task: Task, handle: Handle) -> Any:
-        worker = self._take_idle() or self._fork()
+        worker = self._take_idle(task.series) or self._fork()
         try:
             answer = worker.perform(task, handle)
         except BaseException:
             self._retire(worker)
             raise
-        if worker.reusable and (answer.error is None or isinstance(answer.error, InvalidInput)):
+        worker.series, worker.idle_since = task.series, time.monotonic()
+        if (task.series or worker.reusable) and (answer.error is None or isinstance(answer.error, InvalidInput)):
             self._keep(worker)
         else:
             self._retire(worker)
-        if answer.error:
-            raise answer.error
-        return answer.value
+        return answer.unwrap()
+
+    def trim(self) -> None:
+        """Let go of the large workers that were kept for a series that seems to be over."""
+        with self._lock:
+            for worker in self._idle.copy():
+                if time.monotonic() - worker.idle_since > SERIES_GAP_SECONDS and not worker.reusable:
+                    self._idle.remove(worker)
+                    worker.kill()
 
     def close(self) -> None:
         with self._lock:
@@ -145,10 +153,12 @@ class LocalExecutor:
             while self._idle:
                 self._idle.pop().kill()
 
-    def _take_idle(self) -> Worker | None:
+    def _take_idle(self, series: str | None) -> Worker | None:
         with self._lock:
+            self._idle.sort(key=lambda worker: worker.series == series)
             while self._idle:
-                if (worker := self._idle.pop()).alive:
+                worker = self._idle.pop()
+                if worker.alive and (worker.series == series or worker.reusable):
                     return worker
                 worker.kill()
         return None

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from service.errors import RarefyError
 from service.logs import log_ids
+from service.settings import Settings
 from service.store.blobs import BlobStore
 from service.store.scratch import Scratch
 
@@ -22,6 +23,7 @@ class Task:
 
     function: str
     arguments: tuple[object, ...] = ()
+    series: str | None = None  # tasks of one series reuse what their process holds, so it is kept for them
     log_ids: dict[str, str] = field(default_factory=lambda: dict(log_ids.get()))
 
 
@@ -31,8 +33,12 @@ class Context:
 
     blobs: BlobStore
     scratch: Scratch
-    threads: int
+    settings: Settings
     report: Report
+
+    @property
+    def threads(self) -> int:
+        return self.settings.threads
 
 
 @dataclass

@@ -15,8 +15,7 @@ from service.store.records import named_blobs
 
 def copy_data(source: Path, destination: Path) -> int:
     """Give the number of files copied. The database arrives last, so a copy that has one is whole."""
-    if not (source / SQLITE_FILE).is_file():
-        raise NotFound(f"{source} holds no Rarefy data; name a data folder or a backup.")
+    require_data(source)
     if destination.exists() and any(destination.iterdir()):
         raise Conflict(f"{destination} is not empty; name a new folder.")
     destination.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -28,6 +27,11 @@ def copy_data(source: Path, destination: Path) -> int:
             (draft / part).rename(destination / part)
     flush(destination)
     return count
+
+
+def require_data(folder: Path) -> None:
+    if not (folder / SQLITE_FILE).is_file():
+        raise NotFound(f"{folder} holds no Rarefy data; name a data folder or a backup.")
 
 
 def _copy_consistently(source: Path, draft: Path) -> int:

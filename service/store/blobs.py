@@ -14,6 +14,7 @@ from service.errors import Damaged
 from service.store.ids import new_id
 
 KEY = re.compile(r"[a-z]+_[0-9a-f]{24}\.[0-9a-f]{16}")
+REMEDY = "restore it from a backup, or delete it and make it again"
 
 
 class BlobStore(Protocol):
@@ -21,6 +22,9 @@ class BlobStore(Protocol):
 
     def put(self, noun: str, path: Path) -> str:
         """Take over a scratch file, and give its key once it is durable."""
+
+    def place(self, key: str, path: Path) -> None:
+        """Take over a scratch file that already has a key."""
 
     def fetch(self, key: str) -> Path:
         """A local file, not to be changed, whose checksum has just been verified."""
@@ -35,16 +39,18 @@ def new_key(noun: str, path: Path) -> str:
 
 
 def verify(key: str, path: Path) -> None:
-    noun = key.partition("_")[0]
-    remedy = "restore it from a backup, or delete it and make it again"
     try:
         intact = key.endswith(_checksum(path))
     except OSError as error:
         if error.errno not in (errno.ENOENT, errno.EIO):
             raise
-        raise Damaged(f"The stored file of this {noun} is missing or unreadable; {remedy}.") from error
+        raise missing(key) from error
     if not intact:
-        raise Damaged(f"The stored file of this {noun} is damaged (its checksum differs); {remedy}.")
+        raise Damaged(f"The stored file of this {_noun(key)} is damaged (its checksum differs); {REMEDY}.")
+
+
+def missing(key: str) -> Damaged:
+    return Damaged(f"The stored file of this {_noun(key)} is missing or unreadable; {REMEDY}.")
 
 
 def flush(path: Path) -> None:
@@ -65,10 +71,13 @@ class LocalBlobs:
 
     def put(self, noun: str, path: Path) -> str:
         key = new_key(noun, path)
+        self.place(key, path)
+        return key
+
+    def place(self, key: str, path: Path) -> None:
         flush(path)
         path.replace(self.folder / key)
         flush(self.folder)
-        return key
 
     def fetch(self, key: str) -> Path:
         verify(key, self.folder / key)
@@ -79,6 +88,10 @@ class LocalBlobs:
 
     def stored_keys(self) -> Iterator[str]:
         return (path.name for path in self.folder.iterdir() if KEY.fullmatch(path.name))
+
+
+def _noun(key: str) -> str:
+    return key.partition("_")[0]
 
 
 def _checksum(path: Path) -> str:

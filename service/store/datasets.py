@@ -7,6 +7,8 @@ from service.store.records import delete_unless_in_use, find
 from service.store.schema import DatasetRow, JobRow, Json
 from service.store.store import Store
 
+MAX_NAME_LENGTH = 255  # names are indexed, and PostgreSQL cannot index a long one
+
 
 @dataclass(frozen=True)
 class SavedTable:
@@ -16,6 +18,7 @@ class SavedTable:
 
 
 def add_dataset(store: Store, name: str, table: SavedTable) -> DatasetRow:
+    name = name[:MAX_NAME_LENGTH]
     row = DatasetRow(id=new_id("ds"), name=name, blob=table.blob, size_bytes=table.size_bytes, profile=table.profile)
     with store.database.write() as session:
         session.add(row)

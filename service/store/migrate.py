@@ -7,6 +7,7 @@ from alembic.script import ScriptDirectory
 
 from service.bundled import bundled
 from service.errors import Conflict
+from service.store import postgres
 from service.store.database import Database
 
 
@@ -14,6 +15,8 @@ def migrate(database: Database) -> None:
     _refuse_newer(database)
     database.let_readers_run_beside_writers()
     with database.write() as session:
+        if not database.is_sqlite:
+            postgres.wait_for_other_migrations(session)
         config = _config()
         config.attributes["connection"] = session.connection()
         command.upgrade(config, "head")

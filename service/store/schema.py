@@ -29,6 +29,16 @@ class UtcDateTime(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class Prose(TypeDecorator[str]):
+    """Text that may quote a user, and so hold the one character that PostgreSQL refuses."""
+
+    impl = String
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
 class Row(DeclarativeBase):
     metadata = MetaData(naming_convention={"ix": "ix_%(column_0_label)s", "pk": "pk_%(table_name)s"})
     type_annotation_map: ClassVar = {
@@ -57,7 +67,7 @@ class DatasetRow(Row):
     __tablename__ = "datasets"
     noun = "dataset"
 
-    name: Mapped[str] = mapped_column(index=True)
+    name: Mapped[str] = mapped_column(Prose, index=True)
     size_bytes: Mapped[int] = mapped_column(BigInteger)
     blob: Mapped[str]
     profile: Mapped[Json]
@@ -89,7 +99,7 @@ class JobRow(Row):
     model_id: Mapped[str | None]
     result: Mapped[Json | None]
     blob: Mapped[str | None]
-    error: Mapped[str | None]
+    error: Mapped[str | None] = mapped_column(Prose)
     warnings: Mapped[list[str]] = mapped_column(default=list)
 
 

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
-from service.settings import Settings
+from service.errors import Unavailable
+from service.settings import MB, Settings
 from service.store.blobs import BlobStore, LocalBlobs
+from service.store.cache import FileCache
 from service.store.database import Database
 from service.store.migrate import migrate
+from service.store.records import get
+from service.store.schema import InstallationRow
 from service.store.scratch import Scratch
 
 
@@ -18,9 +22,25 @@ class Store:
 
 def open_store(settings: Settings) -> Store:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    database = Database.in_folder(settings.data_dir)
+    database = Database.named_by(settings)
     try:
         migrate(database)  # first, so that a newer release's folder is refused untouched
+        began = get(database, InstallationRow, "installation").created_at
+    except Unavailable as error:  # whoever starts the service may read the driver's reason, unlike a client
+        reason = str(getattr(error.__cause__, "orig", error)).partition("\n")[0]
+        raise Unavailable(f"The database could not be opened: {reason}") from error
     finally:
         database.close()
-    return Store(database, LocalBlobs(settings.data_dir), Scratch(settings.data_dir))
+    return Store(database, open_blobs(settings, owner=began.isoformat()), Scratch(settings.data_dir))
+
+
+def open_blobs(settings: Settings, owner: str | None = None) -> BlobStore:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if settings.storage_url is None:
+        return LocalBlobs(settings.data_dir)
+    from service.store.s3 import S3Blobs  # an extra
+
+    blobs = S3Blobs(settings.storage, FileCache(settings.data_dir, settings.storage_cache_mb * MB))
+    if owner:
+        blobs.claim(owner)
+    return blobs

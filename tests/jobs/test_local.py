@@ -43,12 +43,14 @@ def throw(context, error):
 def run(store, settings):
     executors = []
 
-    def run(function, *arguments, handle=None, **limits):
+    def run(function, *arguments, handle=None, series=None, **limits):
         if not executors:
             executors.append(LocalExecutor(store.blobs, store.scratch, settings.model_copy(update=limits)))
             executors[0].start()
-        return executors[0].run(Task(f"tests.jobs.test_local:{function.__name__}", arguments), handle or Handle())
+        task = Task(f"tests.jobs.test_local:{function.__name__}", arguments, series)
+        return executors[0].run(task, handle or Handle())
 
+    run.trim = lambda: executors[0].trim()
     yield run
     executors[0].close()
 
@@ -62,6 +64,24 @@ def test_a_worker_is_reused_until_it_holds_too_much(run):
     assert run(own_pid) == first
     run(hoard, 150, 0)
     assert run(own_pid) != first
+
+
+def test_a_large_worker_is_kept_for_its_series_and_for_no_other(run):
+    run(hoard, 150, 0, series="first", job_memory_mb=400)
+    first = run(own_pid, series="first")
+    assert psutil.Process(first).memory_info().rss > 150 * MB
+    assert run(own_pid, series="first") == first
+    assert run(own_pid, series="second") != first
+
+
+def test_a_large_worker_goes_once_its_series_is_over(run, monkeypatch):
+    run(hoard, 150, 0, series="first", job_memory_mb=400)
+    worker = psutil.Process(run(own_pid, series="first"))
+    run.trim()
+    assert run(own_pid, series="first") == worker.pid
+    monkeypatch.setattr("service.jobs.local.SERIES_GAP_SECONDS", 0)
+    run.trim()
+    eventually(lambda: not is_running(worker), 10)
 
 
 def test_progress_arrives_and_stopping_kills_the_worker(run):

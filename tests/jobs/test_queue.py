@@ -19,6 +19,8 @@ from service.store.schema import ACTIVE, JobRow, ModelRow
 from service.store.store import open_store
 from tests.helpers import store_dataset
 
+pytestmark = pytest.mark.both_stores
+
 
 def one_model():
     return Outcome([SavedModel(new_id("mdl"), "blob", {"ensemble": {"algorithm": "bagging"}})])

@@ -11,6 +11,7 @@ from service.store.sweep import sweep_blobs
 from tests.helpers import put_bytes, store_dataset
 
 
+@pytest.mark.both_stores
 def test_a_stored_file_comes_back_until_it_is_deleted(store):
     key = put_bytes(store, b"abc")
     assert store.blobs.fetch(key).read_bytes() == b"abc"
@@ -36,6 +37,7 @@ def test_the_sweep_deletes_only_old_files_that_no_row_names(store):
     assert {path.name for path in store.blobs.folder.iterdir()} == {kept, "notes.txt"}
 
 
+@pytest.mark.both_stores
 def test_the_sweep_spares_what_a_running_job_may_have_stored(store):
     with store.database.write() as session:
         session.add(JobRow(id="job", kind="train", dataset_id="ds", request={}, status="running", started_at=now()))
@@ -44,6 +46,7 @@ def test_the_sweep_spares_what_a_running_job_may_have_stored(store):
     assert list(store.blobs.stored_keys()) == [key]
 
 
+@pytest.mark.both_stores
 def test_a_new_database_does_not_sweep_away_an_older_one_s_files(store):
     key = put_bytes(store)
     with store.database.write() as session:

@@ -14,11 +14,13 @@ from service.store.store import open_store
 from tests.helpers import rarefy, store_dataset
 
 
+@pytest.mark.both_stores
 def test_the_migrations_yield_the_declared_schema(store):
     with store.database.read() as session:
         assert compare_metadata(MigrationContext.configure(session.connection()), Row.metadata) == []
 
 
+@pytest.mark.both_stores
 def test_opening_again_keeps_the_rows(store, settings):
     dataset = store_dataset(store)
     with closing(open_store(settings).database) as reopened:

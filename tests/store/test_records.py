@@ -7,6 +7,7 @@ from tests.helpers import store_dataset
 
 
 @pytest.mark.parametrize("limit", [1, 2, 3, 6, 7])
+@pytest.mark.both_stores
 def test_pages_hold_each_row_once_newest_first_while_rows_arrive(store, limit):
     ids = [store_dataset(store).id for _ in range(6)]
     rows, cursor = page(store.database, DatasetRow, limit)
@@ -20,6 +21,7 @@ def test_pages_hold_each_row_once_newest_first_while_rows_arrive(store, limit):
 
 
 @pytest.mark.parametrize("identifier", ["ds_0", "", "\0", "' OR 1=1 --"])
+@pytest.mark.both_stores
 def test_an_unknown_id_is_not_found(store, identifier):
     store_dataset(store)
     with pytest.raises(NotFound, match="No dataset"):
