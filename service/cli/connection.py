@@ -29,7 +29,7 @@ def open_client(
             if data_dir is None and _is_rarefy(nearby):
                 http = _remote(nearby, key)
             else:
-                if not (may_be_first or settings.data_dir.exists()):
+                if settings.is_embedded and not (may_be_first or settings.data_dir.exists()):
                     fail(
                         f"There is no data folder {settings.data_dir}; "
                         "train a model first, start a server, or give --url or --data-dir.",
