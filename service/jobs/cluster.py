@@ -3,14 +3,16 @@
 import asyncio
 import logging
 import pickle
+import socket
 import threading
 import time
 import uuid
 from concurrent.futures import CancelledError, Future, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 from distributed import Client, KilledWorker
+from distributed.client import ClosedClientError
 
 from service.jobs.child import Answer
 from service.jobs.local import CHECK_SECONDS
@@ -20,6 +22,8 @@ from service.settings import Settings
 
 CONNECT_SECONDS = 10
 WATCH_SECONDS = 0.5
+# The scheduler never forgets a topic, so a machine's clients share one for their tasks' progress.
+TOPIC = f"rarefy-{socket.gethostname()}"
 
 log = logging.getLogger(__name__)
 
@@ -49,18 +53,19 @@ class Cluster:
         return asyncio.run_coroutine_threadsafe(self._see_through(task, report), loop.asyncio_loop)
 
     def close(self) -> None:
+        with suppress(ValueError, ClosedClientError):  # it never subscribed, or has lost its scheduler
+            self._client.unsubscribe_topic(TOPIC)
         self._client.close()
 
     async def _see_through(self, task: Task, report: Report) -> Answer:
         if not self.connected:
             raise SchedulerLost("The Dask scheduler is out of reach.")
-        # The scheduler drops a client's own topic after the client has left, and a new scheduler knows no subscribers.
-        topic, key = self._client.id, f"{task.function.rpartition(':')[2]}-{uuid.uuid4().hex}"
-        self._client.subscribe_topic(topic, self._pass_on)
+        key = f"{task.function.rpartition(':')[2]}-{uuid.uuid4().hex}"
+        self._client.subscribe_topic(TOPIC, self._pass_on)  # each time, since a restarted scheduler knows nobody
         self._reports[key] = report
         # As bytes, a task is not searched for keys, and the scheduler need not import what is in it.
         future = self._client.submit(
-            perform, pickle.dumps(task), self._storage, topic, key=key, priority=-time.time_ns()
+            perform, pickle.dumps(task), self._storage, TOPIC, key=key, priority=-time.time_ns()
         )
         try:
             answer: Answer = pickle.loads(await future)
@@ -75,7 +80,7 @@ class Cluster:
 
     def _pass_on(self, event: tuple[float, dict[str, Any]]) -> None:
         _, message = event
-        if report := self._reports.get(message.get("task", "")):
+        if report := self._reports.get(message["task"]):
             report(message["progress"], message["stage"])
 
 

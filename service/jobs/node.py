@@ -40,8 +40,8 @@ class Node(WorkerPlugin):
     def transition(self, key: Key, start: str, finish: str, **_: Any) -> None:
         if finish == "executing":
             self._handles.setdefault(key, Handle())  # here, since a cancellation may come before the thread starts
-        elif finish == "cancelled" and (handle := self._handles.get(key)):
-            handle.stop.set()
+        elif finish == "released" and (handle := self._handles.get(key)):
+            handle.stop.set()  # nobody wants it any more, but Dask would let it run to its end
 
     def teardown(self, worker: Worker) -> None:
         for handle in self._handles.copy().values():
