@@ -34,7 +34,7 @@ def time_tasks(cluster: Cluster, at_once: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=Shape().rows)
+    parser.add_argument("--rows", type=int, default=30_000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
 

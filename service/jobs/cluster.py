@@ -20,7 +20,7 @@ from service.jobs.node import perform
 from service.jobs.tasks import Crashed, Handle, Report, Stopped, Task
 from service.settings import Settings
 
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 5
 WATCH_SECONDS = 0.5
 # The scheduler never forgets a topic, so a machine's clients share one for their tasks' progress.
 TOPIC = f"rarefy-{socket.gethostname()}"

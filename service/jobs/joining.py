@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 import dask
 from distributed import Status, Worker
 
+from service.jobs.cluster import CONNECT_SECONDS
 from service.jobs.local import LocalExecutor
 from service.jobs.node import Node
 from service.logs import configure_logging, fields
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 def work(settings: Settings, status_port: int) -> None:
     configure_logging(settings.log_level)
     dask.config.set({"distributed.worker.profile.enabled": False})  # its own threads only ever wait
+    dask.config.set({"distributed.comm.timeouts.connect": CONNECT_SECONDS})  # the pauses between tries grow up to this
     with suppress(asyncio.CancelledError, KeyboardInterrupt):
         asyncio.run(_work(settings, status_port))
 

@@ -1,5 +1,8 @@
 """What each kind of job does, as a function named after the kind. Only workers import this module."""
 
+import time
+
+from service.errors import StorageAway
 from service.jobs.orders import Order, Outcome
 from service.jobs.scores import ScoringRequest, write_scores
 from service.jobs.tasks import Context
@@ -8,7 +11,7 @@ from service.store.models import SavedModel, save_file
 from service.training.compare import compare as compare_ensembles
 from service.training.evaluate import evaluate as evaluate_model
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
-from service.training.runner import LocalRunner, Runner
+from service.training.runner import FITTING_SHARE, LocalRunner, Runner
 from service.training.train import train as train_model
 
 
@@ -59,4 +62,10 @@ def _runner(context: Context, order: Order) -> Runner:
 
 
 def _save(context: Context, model: Model) -> SavedModel:
-    return save_file(model, context.blobs, context.scratch)
+    """A trained model is worth keeping while the storage is away. The job's deadline bounds the wait."""
+    while True:
+        try:
+            return save_file(model, context.blobs, context.scratch)
+        except StorageAway:
+            context.report(FITTING_SHARE[1], "waiting for the storage")
+            time.sleep(1)

@@ -1,7 +1,8 @@
 """Dask by itself, over TLS: one API on SQLite, and one worker with one slot that shares its data folder."""
 
-import os
 import subprocess
+import sys
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -9,7 +10,8 @@ import pytest
 
 from benchmarks.harness import PAYMENTS, eventually, is_running, ok
 from benchmarks.stack import Container, let_in, up
-from service.jobs.cluster import Cluster
+from service.jobs.cluster import CONNECT_SECONDS, Cluster
+from service.jobs.tasks import Task
 from tests.helpers import FOREST, QUICK, RISKY, SLOW, noise_csv
 
 MEMORY_MB = 150
@@ -39,14 +41,25 @@ def cluster(stack, tmp_path_factory):
     scheduler.command.append("--protocol=tls")
     with up(scheduler, api, worker):
         let_in(api)
-        yield SimpleNamespace(api=api, worker=worker, address=address, payments=api.upload(PAYMENTS))
+        yield SimpleNamespace(
+            api=api, worker=worker, scheduler=scheduler, address=address, payments=api.upload(PAYMENTS)
+        )
+
+
+def send(address):
+    with closing(Cluster(address, "s3://elsewhere")) as connection:
+        connection.submit(Task("builtins:id"), print).result().unwrap()
 
 
 def start_slow_job(cluster):
-    """Give the job, and the processes that run it and its first fit."""
     job_id = cluster.api.submit(cluster.api.upload(noise_csv(100_000)), "fraud", ensemble=ENDLESS)
+    return job_id, first_fit(cluster, job_id)
+
+
+def first_fit(cluster, job_id):
+    """The process that runs it, once it has made progress."""
     eventually(lambda: cluster.api.get(f"/v1/jobs/{job_id}")["stage"].startswith("training random_forest on all rows"))
-    return job_id, max(cluster.worker.workers(), key=lambda process: process.cpu_percent(0.1))
+    return max(cluster.worker.workers(), key=lambda process: process.cpu_percent(0.1))
 
 
 def test_the_same_seed_gives_the_same_model_as_on_one_machine(cluster, server, payments):
@@ -83,10 +96,14 @@ def test_a_fit_is_held_to_the_worker_s_memory_limit(cluster):
     assert f"memory limit of {MEMORY_MB} MB" in job["error"]
 
 
+def test_a_worker_with_other_storage_says_so(cluster):
+    script = "import sys; from tests.jobs.test_cluster import send; send(sys.argv[1])"
+    assert "same RAREFY_STORAGE_URL" in cluster.api.run(sys.executable, "-c", script, cluster.address).stderr
+
+
 def test_a_client_without_a_certificate_is_refused(cluster):
-    assert not any(name.startswith("DASK_") for name in os.environ)
-    with pytest.raises((OSError, TypeError), match=r"(?i)tls|ssl"), closing(Cluster(cluster.address, "")):
-        pass
+    with pytest.raises((OSError, TypeError), match=r"(?i)tls|ssl"):
+        send(cluster.address)
 
 
 def test_without_a_worker_jobs_wait_and_predictions_go_on(cluster):
@@ -99,3 +116,15 @@ def test_without_a_worker_jobs_wait_and_predictions_go_on(cluster):
     assert cluster.api.predict(model_id, [RISKY])["labels"] == ["yes"]
     cluster.worker.start()
     assert cluster.api.finish(job_id, 60)["status"] == "succeeded"
+
+
+def test_a_scheduler_that_is_long_gone_costs_a_job_nothing_and_a_stopped_api_ends_its_fits(cluster):
+    job_id, fitting = start_slow_job(cluster)
+    cluster.scheduler.kill()
+    eventually(lambda: not is_running(fitting) and cluster.api.get(f"/v1/jobs/{job_id}")["status"] == "queued", 10)
+    time.sleep(CONNECT_SECONDS + 1)  # until Dask's own reconnection has given up
+    cluster.scheduler.start()
+    fitting = first_fit(cluster, job_id)
+    cluster.api.process.terminate()
+    cluster.api.process.wait(10)
+    eventually(lambda: not is_running(fitting), 5)
