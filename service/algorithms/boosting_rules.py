@@ -71,7 +71,7 @@ class AdaCostRule(Samme):
         self._scale(self.class_costs[samples.labels])
 
     def _factors(self, vote: float) -> Floats:
-        return np.exp(vote / 4 * np.array([self.class_costs - 1, self.class_costs + 1]))
+        return np.asarray(np.exp(vote / 4 * np.array([self.class_costs - 1, self.class_costs + 1])))
 
 
 class M2(Rule):

@@ -20,7 +20,7 @@ def test_probabilities_are_true_and_metrics_foretell_new_rows(bench, model, fres
         assert chances[band].mean() == pytest.approx(truth[band].mean(), rel=0.2, abs=0.003)
     for name, score in [("average_precision", average_precision_score), ("brier", brier_score_loss)]:
         assert metrics.intervals[name][0] < score(truth, chances) < metrics.intervals[name][1]
-    assert metrics.baselines["average_precision"] == pytest.approx(truth.mean(), rel=0.1)
+    assert metrics.baselines["average_precision"] == pytest.approx(np.mean(payments(6000)["target"] == "yes"))
 
 
 def test_the_report_ranks_the_user_s_columns_and_has_thin_curves(model):
