@@ -17,7 +17,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports
 
 # numba's cache misses a change to a kernel that is called from another file.
-$(VENV)/kernels: $(shell grep -rl --include='*.py' '@.*kernel' service) | $(BIN)/pip
+$(VENV)/kernels: $(shell grep -rlE --include='*.py' '@.*kernel|import.*numba|from numba' service) | $(BIN)/pip
 	find service -name '*.nb[ic]' -delete
 	touch $@
 

@@ -1,4 +1,6 @@
-"""Names for the kinds of array that pass between modules."""
+"""The kinds of array that pass between modules."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,3 +18,25 @@ Matrix = NDArray[np.float64]
 def take_rows(x: Matrix, rows: Ints) -> Matrix:
     """`x[rows]`, but still column-major."""
     return x.T.take(rows, axis=1).T
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Some rows of a matrix, not yet copied. A fold that is only binned never needs a matrix of its own."""
+
+    matrix: Matrix
+    rows: Ints | None = None  # None is all of them
+
+    def __len__(self) -> int:
+        return len(self.matrix if self.rows is None else self.rows)
+
+    def take(self, rows: Ints) -> "Columns":
+        return Columns(self.matrix, rows if self.rows is None else self.rows[rows])
+
+    def columns(self, some: slice) -> Floats:
+        """As columns by rows."""
+        columns = self.matrix.T[some]
+        return columns if self.rows is None else columns.take(self.rows, axis=1)
+
+    def gathered(self) -> Matrix:
+        return self.columns(slice(None)).T

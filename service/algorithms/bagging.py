@@ -1,8 +1,10 @@
 """The bagging loop: independent members, each on its own bag, averaged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import chain
 
 import numpy as np
+from numpy.random import Generator
 
 from service.algorithms.arrays import Floats
 from service.algorithms.fitting import Context, Fitted, Learner, mean_counts
@@ -11,20 +13,26 @@ from service.algorithms.predictors.combined import average
 from service.algorithms.samples import Bag, Samples
 from service.algorithms.sampling import Sampler
 
-# Fits one member to a bag, and returns it with the weight of its vote.
-MemberFit = Callable[[Bag, np.random.Generator], tuple[Predictor, float]]
+# Fits a member to each bag, and returns each with the weight of its vote.
+MembersFit = Callable[[Sequence[Bag], Sequence[Generator]], list[tuple[Predictor, float]]]
 
 
-def fit_bagging(samples: Samples, sampler: Sampler, fit_member: MemberFit, members: int, context: Context) -> Fitted:
-    def draw_and_fit(index: int) -> tuple[Predictor, float, Floats]:
-        rng = context.rng(index)
-        bag = sampler(index, rng)
-        return *fit_member(bag, rng), samples.class_counts(bag)
+def fit_bagging(
+    samples: Samples, sampler: Sampler, fit_members: MembersFit, members: int, context: Context, at_once: int = 1
+) -> Fitted:
+    """Small members are fitted several `at_once`, which changes only the time."""
+    at_once = min(at_once, -(-members // (2 * context.threads)))
 
-    predictors, votes, counts = zip(*context.each(members, draw_and_fit), strict=True)
+    def draw_and_fit(turn: int) -> list[tuple[Predictor, float, Floats]]:
+        rngs = {index: context.rng(index) for index in range(members)[turn * at_once :][:at_once]}
+        bags = [sampler(index, rng) for index, rng in rngs.items()]
+        fitted = fit_members(bags, list(rngs.values()))
+        return [(*member, samples.class_counts(bag)) for member, bag in zip(fitted, bags, strict=True)]
+
+    predictors, votes, counts = zip(*chain(*context.each(-(-members // at_once), draw_and_fit)), strict=True)
     return Fitted(average(predictors, np.array(votes)), members, members, mean_counts(counts))
 
 
-def equal_members(samples: Samples, learner: Learner, context: Context) -> MemberFit:
+def equal_members(samples: Samples, learner: Learner, context: Context) -> MembersFit:
     learner.prepare(samples, context.threads)
-    return lambda bag, rng: (learner.fit_bag(samples, samples.weigh(bag), rng), 1.0)
+    return lambda bags, rngs: [(each, 1.0) for each in learner.fit_bags(samples, list(map(samples.weigh, bags)), rngs)]

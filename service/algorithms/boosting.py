@@ -29,7 +29,7 @@ def fit_boosting(
     stop_reason, failures = COMPLETE, 0
     while len(predictors) < members:
         bag = whole if sampler is None else sampler(len(predictors), rng)
-        member = learner.fit_bag(samples, _reweigh(samples, bag, rule.row_weights()), rng)
+        (member,) = learner.fit_bags(samples, [_reweigh(samples, bag, rule.weights)], [rng])
         verdict = rule.judge(member)
         if verdict is None:
             failures += 1

@@ -29,9 +29,6 @@ class Rule(ABC):
         self.weights = np.ones(len(samples)) if samples.weights is None else samples.weights.copy()
         self.weights /= self.weights.sum()
 
-    def row_weights(self) -> Floats:
-        return self.weights
-
     @abstractmethod
     def judge(self, member: Predictor) -> Verdict | None:
         """Update the weights and return the member's vote, or None if it is no better than chance."""
@@ -123,8 +120,8 @@ def _mistakes(scores: Floats, labels: Ints, weights: Floats) -> tuple[Flags, flo
     wrong = np.empty(len(labels), np.bool_)
     error = 0.0
     for row in range(len(labels)):
-        best = 0
-        for label in range(1, scores.shape[1]):
+        best = int(scores[row, 1] > scores[row, 0])
+        for label in range(2, scores.shape[1]):
             best = label if scores[row, label] > scores[row, best] else best
         wrong[row] = best != labels[row]
         error += weights[row] * wrong[row]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from service.algorithms.arrays import Floats, Ints
-from service.algorithms.bagging import MemberFit
+from service.algorithms.bagging import MembersFit
 from service.algorithms.fitting import Context, Fitted, mean_counts
 from service.algorithms.kernels import kernel
 from service.algorithms.predictors.base import Predictor
@@ -19,7 +19,7 @@ HardnessSampler = Callable[[int, Floats, Generator], Bag]
 
 
 def fit_cascade(
-    samples: Samples, sampler: HardnessSampler, fit_member: MemberFit, members: int, context: Context, *, remember: bool
+    samples: Samples, sampler: HardnessSampler, fit: MembersFit, members: int, context: Context, *, remember: bool
 ) -> Fitted:
     """A row's error is that of all the members so far if `remember` is set, and otherwise that of the last one."""
     predictors: list[Predictor] = []
@@ -28,7 +28,7 @@ def fit_cascade(
     for stage in range(members):
         rng = context.rng(stage)
         bag = sampler(stage, errors, rng)
-        predictor, vote = fit_member(bag, rng)
+        ((predictor, vote),) = fit([bag], [rng])
         predictors.append(predictor)
         votes.append(vote)
         counts.append(samples.class_counts(bag))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, take_rows
+from service.algorithms.arrays import Floats
 from service.algorithms.predictors.design import Design
 from service.algorithms.samples import Bag, Samples
 
@@ -21,7 +21,7 @@ def densify(samples: Samples, bag: Bag, robust: bool) -> DenseBag:
     design = samples.design(robust)
     if bag.columns is not None:
         design = design.select(np.flatnonzero(np.isin(design.source, bag.columns)))
-    x = design.apply(take_rows(samples.x, bag.rows))
+    x = design.apply(samples.x_of(bag.rows))
     if bag.synthetic is not None:
         x = np.concatenate([x, design.apply(bag.synthetic.x)])
     return DenseBag(design, x, samples.targets_of(bag), bag.weights, samples.n_classes)

@@ -6,11 +6,12 @@ from itertools import count
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.random import Generator
 
 from service.algorithms.arrays import Floats
-from service.algorithms.kernels import Result, in_threads
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.samples import Bag, Samples
+from service.algorithms.threads import Result, in_threads
 
 COMPLETE = "All members were trained."
 
@@ -21,7 +22,7 @@ class Context:
     threads: int = 1
     progress: Callable[[float], None] = lambda share: None  # may raise, to stop the fit
 
-    def rng(self, member: int) -> np.random.Generator:
+    def rng(self, member: int) -> Generator:
         """Each member has a stream of its own, so the result does not depend on which thread trains it."""
         return np.random.default_rng([self.seed, member])
 
@@ -40,7 +41,7 @@ class Context:
 
         return in_threads(fit_and_report, range(members), min(self.threads, members))
 
-    def nested(self, rng: np.random.Generator) -> "Context":
+    def nested(self, rng: Generator) -> "Context":
         """For a fit inside one of those members."""
         return replace(self, seed=draw_seed(rng), threads=1, progress=lambda share: self.progress(0.0))
 
@@ -58,10 +59,10 @@ class Learner(Protocol):
     def prepare(self, samples: Samples, threads: int) -> None:
         """Do the work that all members share, while every thread is free for it."""
 
-    def fit_bag(self, samples: Samples, bag: Bag, rng: np.random.Generator) -> Predictor: ...
+    def fit_bags(self, samples: Samples, bags: Sequence[Bag], rngs: Sequence[Generator]) -> Sequence[Predictor]: ...
 
 
-def draw_seed(rng: np.random.Generator) -> int:
+def draw_seed(rng: Generator) -> int:
     return int(rng.random() * 2**31)
 
 

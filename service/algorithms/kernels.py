@@ -1,18 +1,16 @@
-"""How kernels are compiled and spread over cores.
+"""How kernels are compiled.
 
 Kernels are serial and release the GIL, and threads run them side by side. Numba's own `parallel=True` is no option:
 its OpenMP layer kills forked children, and its workqueue layer aborts on concurrent calls.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def kernel(function: Function) -> Function:
@@ -25,9 +23,6 @@ def brief_kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """Map in order. Joblib polls for results every 10 ms, which is too coarse for work as short as a tree."""
-    if threads == 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+def inner_kernel(function: Function) -> Function:
+    """For code that only kernels call. It is compiled into them, and needs no wrapper for Python and no cache."""
+    return register_jitable(error_model="numpy", forceinline=True)(function)

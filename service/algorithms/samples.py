@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints, Matrix, take_rows
+from service.algorithms.arrays import Columns, Floats, Ints, Matrix
+from service.algorithms.kernels import brief_kernel
 from service.algorithms.predictors.design import Design, learn_design
 from service.algorithms.splits import Fold, Ties
 from service.algorithms.trees.binning import Binned, bin_columns
@@ -42,7 +43,7 @@ class Bag(NamedTuple):
 class Samples:
     """Every class has at least one row. What is derived from the rows is worked out once, however many members ask."""
 
-    x: Matrix
+    cells: Columns
     levels: Ints  # each column's number of categories; 0 for a number
     y: Floats  # class indices, or the values to regress on
     n_classes: int  # 0 for regression
@@ -53,6 +54,13 @@ class Samples:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def x(self) -> Matrix:
+        return self.derived("x", self.cells.gathered)
+
+    def x_of(self, rows: Ints) -> Matrix:
+        return self.cells.take(rows).gathered()
 
     @cached_property
     def labels(self) -> Ints:
@@ -78,7 +86,7 @@ class Samples:
             return cast(Value, self._derived[key])
 
     def binned(self, threads: int = 1) -> Binned:
-        return self.derived("binned", lambda: bin_columns(self.x, self.levels, self.strata, threads))
+        return self.derived("binned", lambda: bin_columns(self.cells, self.levels, self.strata, threads))
 
     def design(self, robust: bool = False) -> Design:
         return self.derived(("design", robust), lambda: learn_design(self.x, self.levels, robust))
@@ -88,7 +96,7 @@ class Samples:
 
     def take(self, rows: Ints) -> "Samples":
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, x=take_rows(self.x, rows), y=self.y[rows], weights=weights, ties=self.ties.take(rows))
+        return replace(self, cells=self.cells.take(rows), y=self.y[rows], weights=weights, ties=self.ties.take(rows))
 
     def take_binned(self, rows: Ints) -> "Samples":
         """`take`, for rows that keep these bins instead of finding their own."""
@@ -114,4 +122,19 @@ class Samples:
         """How many rows of each class a freshly drawn bag stands for."""
         if not self.n_classes:
             return np.zeros(0)
-        return np.bincount(self.targets_of(bag).astype(np.int64), bag.weights, self.n_classes).astype(np.float64)
+        counts = _weigh_classes(self.y, bag.rows, bag.weights, self.n_classes)
+        if bag.synthetic is not None:
+            counts += np.bincount(bag.synthetic.labels, bag.weights[len(bag.rows) :], self.n_classes)
+        return counts
+
+
+@brief_kernel
+def _weigh_classes(y: Floats, rows: Ints, weights: Floats, n_classes: int) -> Floats:
+    totals, label, run = np.zeros(n_classes), 0.0, 0.0  # a run of one class is summed in a register
+    for i in range(len(rows)):
+        if y[np.uint64(rows[i])] != label:
+            totals[int(label)] += run
+            label, run = y[rows[i]], 0.0
+        run += weights[i]
+    totals[int(label)] += run
+    return totals

@@ -101,12 +101,11 @@ def _tally_sorted(rows: Ints, picks: Ints) -> tuple[Ints, Floats]:
 
 @kernel
 def _tally(rows: Ints, picks: Ints) -> tuple[Ints, Floats]:
-    picked, repeats = np.empty(len(rows), np.int64), np.zeros(len(rows))
+    picked, repeats, times = np.empty(len(rows), np.int64), np.empty(len(rows)), np.zeros(len(rows), np.int32)
     for pick in picks:
-        repeats[pick] += 1
+        times[np.uint64(pick)] += 1
     found = 0
     for i in range(len(rows)):
-        times = repeats[i]
-        picked[found], repeats[found] = rows[i], times
-        found += times > 0
+        picked[np.uint64(found)], repeats[np.uint64(found)] = rows[i], times[i]
+        found += times[i] > 0
     return picked[:found], repeats[:found]

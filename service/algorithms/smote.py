@@ -7,12 +7,13 @@ a row's own copy picks them.
 import numpy as np
 from numpy.random import Generator
 
-from service.algorithms.arrays import Flags, Floats, Ints, take_rows
+from service.algorithms.arrays import Flags, Floats, Ints
 from service.algorithms.distances import as_points, nearest
 from service.algorithms.fitting import Context
-from service.algorithms.kernels import in_threads, kernel
+from service.algorithms.kernels import kernel
 from service.algorithms.samples import Bag, Samples, Synthetic
 from service.algorithms.sampling import Sampler, join, raised_sizes, with_replacement
+from service.algorithms.threads import in_threads
 
 # Beyond this many rows, neighbours come from a random part of them, which keeps the time linear.
 SEARCH_POOL = 20_000
@@ -31,13 +32,13 @@ class Smote:
             return rows[:, None]
         if len(among) > SEARCH_POOL:
             among = np.sort(np.random.default_rng(self.context.seed).choice(among, SEARCH_POOL, replace=False))
-        design, x = self.samples.design(), self.samples.x
-        points = as_points(design.apply(take_rows(x, among)))
+        design, x_of = self.samples.design(), self.samples.x_of
+        points = as_points(design.apply(x_of(among)))
 
         def search_share(share: Ints) -> Ints:
             place = np.searchsorted(among, share) % len(among)
             itself = np.where(among[place] == share, place, -1)
-            return among[nearest(design.apply(take_rows(x, share)), points, min(k, len(among) - 1), itself)]
+            return among[nearest(design.apply(x_of(share)), points, min(k, len(among) - 1), itself)]
 
         threads = self.context.threads
         return np.concatenate(in_threads(search_share, np.array_split(rows, threads), threads))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from service.algorithms.arrays import take_rows
+from service.algorithms.arrays import Columns
 from service.algorithms.fitting import Context, Fitted, mean_counts
 from service.algorithms.predictors.combined import Stack, average, stacked
 from service.algorithms.samples import Samples
@@ -32,9 +32,9 @@ def fit_stacking(
         return result._replace(stop_reason=TOO_FEW)
     inputs = []
     for turn, (train, test) in enumerate(folds, start=1):
-        stage, x = context.part(turn, n_folds + 1), take_rows(samples.x, test)
+        stage, x = context.part(turn, n_folds + 1), samples.x_of(test)
         scorers = (fit_scorer(fit, samples, train, stage.part(i, len(members))) for i, fit in enumerate(members))
         inputs.append(stacked([score(x) for score in scorers]))
     x = np.asfortranarray(np.concatenate(inputs))
-    judge = final(replace(held, x=x, levels=np.zeros(x.shape[1], np.int64)), Context(context.seed))
+    judge = final(replace(held, cells=Columns(x), levels=np.zeros(x.shape[1], np.int64)), Context(context.seed))
     return result._replace(predictor=Stack(members=predictors, final=judge.predictor))

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints
+from service.algorithms.arrays import Columns, Floats, Ints
 from service.algorithms.fitting import Context, Fitted
 from service.algorithms.predictors.combined import Recoded, look_up
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Ties
-from service.algorithms.trees.binning import MAX_BINS
+from service.algorithms.trees.edges import MAX_BINS
 from service.algorithms.validation import FitFunction
 
 ENCODING_FOLDS = 5
@@ -32,7 +32,7 @@ def fit_with_wide_categories(fit: FitFunction, samples: Samples, context: Contex
             x[test, column] = look_up(codes[test], _shrunken_means(codes[train], targets[train], levels))
         numbers.append(_shrunken_means(codes, targets, levels))
     narrow: Ints = np.where(samples.levels > MAX_BINS, 0, samples.levels)
-    fitted = fit(replace(samples, x=x, levels=narrow), context)
+    fitted = fit(replace(samples, cells=Columns(x), levels=narrow), context)
     return fitted._replace(predictor=Recoded(columns=wide, numbers=numbers, inner=fitted.predictor))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from service.algorithms.arrays import Floats, Ints, Matrix
-from service.algorithms.kernels import in_threads
 from service.algorithms.predictors.base import ArrayStore, Predictor
+from service.algorithms.threads import in_threads
 from service.errors import InvalidInput
 from service.model.card import ModelCard
 from service.model.encoding import Cells, Encoder

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from service.algorithms.arrays import Flags, Floats, Ints
-from service.algorithms.kernels import in_threads
+from service.algorithms.threads import in_threads
 from service.model.model import Model
 
 MOST_EXACT_COLUMNS = 10

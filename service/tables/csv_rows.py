@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from service.algorithms.kernels import in_threads
+from service.algorithms.threads import in_threads
 from service.tables.arrays import convert_strictly, drop_gap_numbers, spread
 from service.tables.formats.delimited import Splitter, head_lines
 from service.tables.formats.header import find_header, plain_header

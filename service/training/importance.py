@@ -25,7 +25,7 @@ def probed_rows(problem: Problem, fold: int) -> tuple[Ints, Ints]:
 
 def probe(problem: Problem, fold: int, score: Callable[[Matrix], Floats]) -> Floats:
     """The probed rows' scores with each feature shuffled in turn, and last with none: features + 1, rows, outputs."""
-    own, lent = (take_rows(problem.samples.x, rows) for rows in probed_rows(problem, fold))
+    own, lent = (problem.samples.x_of(rows) for rows in probed_rows(problem, fold))
     n_features = len(problem.encoder.features)
     scores = np.repeat(score(own)[None], n_features + 1, axis=0)
     differs = (own != lent) & ~(np.isnan(own) & np.isnan(lent))  # in a sparse table most swaps change nothing

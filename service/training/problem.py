@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from service.algorithms.arrays import Floats, Matrix
+from service.algorithms.arrays import Columns, Floats, Matrix
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Fold
 from service.model.card import ColumnNote
@@ -48,7 +48,7 @@ def prepare(source: Source, request: Setup) -> Problem:
         encoder, x = _read_features(source, [kept for kept in columns if kept not in counters], target)
 
     ties, tie_warnings = find_ties(request, source, target, x)
-    samples = Samples(x, encoder.levels, target.y, len(target.classes), ties=ties)
+    samples = Samples(Columns(x), encoder.levels, target.y, len(target.classes), ties=ties)
     positive = _positive(request, target.classes, samples)
     weights = true_weights(request, source, target, positive)
     if request.weight_column is not None:

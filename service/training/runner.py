@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 from joblib import Parallel, delayed
 
-from service.algorithms.arrays import Floats, take_rows
+from service.algorithms.arrays import Floats
 from service.algorithms.fitting import Context, Fitted
 from service.algorithms.methods.base import Method
 from service.algorithms.validation import fit_scorer
@@ -65,7 +65,7 @@ def run_fit(problem: Problem, fit: Fit, threads: int, progress: Callable[[float]
             return FitResult(fit, time.perf_counter() - started, fitted)
         fold = problem.folds[fit.fold]
         score = fit_scorer(train, samples, fold.train, context)
-        scores, probes = score(take_rows(samples.x, fold.test)), probe(problem, fit.fold, score)
+        scores, probes = score(samples.x_of(fold.test)), probe(problem, fit.fold, score)
         return FitResult(fit, time.perf_counter() - started, scores=scores, probes=probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:

@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 
+from service.algorithms.arrays import Columns
 from service.algorithms.fitting import Context
 from service.algorithms.libraries.boosters import Library, load_library
 from service.algorithms.methods.bagging import SmoteBagging
@@ -33,7 +34,7 @@ def warm_up() -> None:
 
     warm_up_prediction()
     x = np.asfortranarray(np.random.default_rng(0).normal(size=(60, 2)))
-    samples = Samples(x, np.zeros(2, np.int64), np.repeat([1.0, 0.0], [20, 40]), 2)
+    samples = Samples(Columns(x), np.zeros(2, np.int64), np.repeat([1.0, 0.0], [20, 40]), 2)
     for method in (SmoteBagging, AdaBoost, RusBoost, SelfPaced):
         method(n_estimators=2).fit(samples, Context())
     row_patterns(x)

@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import TypeAdapter
 
+from service.algorithms.arrays import Columns
 from service.algorithms.catalogue import Ensemble
 from service.algorithms.fitting import Context
 from service.algorithms.samples import Samples
@@ -21,7 +22,7 @@ def fit(algorithm, samples, threads=1, seed=0, **parameters):
 def samples_of(x, y, n_classes=2, levels=None, **fields):
     x = np.asfortranarray(np.reshape(x, (len(y), -1)), dtype=float)
     levels = np.zeros(x.shape[1], np.int64) if levels is None else np.array(levels)
-    return Samples(x, levels, np.asarray(y, float), n_classes, **fields)
+    return Samples(Columns(x), levels, np.asarray(y, float), n_classes, **fields)
 
 
 def mixed(rows, n_classes, seed=0):
@@ -49,6 +50,6 @@ class Spy:
     def prepare(self, samples, threads):
         self.learner.prepare(samples, threads)
 
-    def fit_bag(self, samples, bag, rng):
-        self.bags.append(bag)
-        return self.learner.fit_bag(samples, bag, rng)
+    def fit_bags(self, samples, bags, rngs):
+        self.bags += bags
+        return self.learner.fit_bags(samples, bags, rngs)

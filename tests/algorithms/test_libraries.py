@@ -44,7 +44,7 @@ def test_converted_trees_give_the_library_s_numbers(library, n_classes, gaps_in_
     forest, baseline = wrapper.convert(trained, task)
     trees = to_trees(forest, table, baseline, n_classes)
 
-    expected = library_outputs(library, trained, library_matrix(table.extended(fresh.x))[len(samples) :], task)
+    expected = library_outputs(library, trained, library_matrix(table.resampled([(np.arange(0), fresh.x)])), task)
     expected = expected.reshape(len(fresh), -1)
     assert trees.check(4) == max(n_classes, 1)
     assert len(trees.subsets)

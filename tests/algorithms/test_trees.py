@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from service.algorithms.trees.binning import GAP_BIN, MAX_BINS
+from service.algorithms.trees.binning import GAP_BIN
+from service.algorithms.trees.edges import MAX_BINS
 from tests.algorithms.data import fit, mixed, samples_of
 
 LIMITS = [

@@ -175,8 +175,9 @@ def test_a_disk_without_room_is_named_and_leaves_nothing_behind(victim, small):
         for process in processes:
             process.rlimit(psutil.RLIMIT_FSIZE, (size, limits[1]))
         yield
-        for process in filter(is_running, victim.family()):
-            process.rlimit(psutil.RLIMIT_FSIZE, limits)
+        for _ in range(2):  # a worker that is forked during the first round inherits the limit
+            for process in filter(is_running, victim.family()):
+                process.rlimit(psutil.RLIMIT_FSIZE, limits)
 
     with no_room_past(10_000, [victim.process]):
         assert_problem(victim.http.post("/v1/datasets", files={"file": ("t.csv", PAYMENTS.read_bytes())}), 507, "disk")

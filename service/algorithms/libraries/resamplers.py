@@ -7,7 +7,7 @@ from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE, RandomOverSam
 from imblearn.under_sampling import EditedNearestNeighbours, NearMiss, RandomUnderSampler, TomekLinks
 from numpy.random import Generator
 
-from service.algorithms.arrays import Floats, Ints, take_rows
+from service.algorithms.arrays import Floats, Ints
 from service.algorithms.distances import as_points, nearest
 from service.algorithms.fitting import draw_seed
 from service.algorithms.predictors.design import Term
@@ -35,11 +35,7 @@ def library_sampler(samples: Samples, name: str, ratio: float, k: int) -> Sample
         rows, seed = np.concatenate(drawn), draw_seed(rng)
         labels = samples.labels[rows]
         # The random samplers look at the labels alone.
-        x = (
-            np.zeros((len(rows), 1))
-            if name.startswith("random")
-            else samples.design().apply(take_rows(samples.x, rows))
-        )
+        x = np.zeros((len(rows), 1)) if name.startswith("random") else samples.design().apply(samples.x_of(rows))
         if name in SYNTHESISERS:
             x, labels = _synthesise(name, x, labels, ratio, k, seed)
         repeats = np.bincount(_select(name, x, labels, ratio, seed), minlength=len(labels))

@@ -42,6 +42,7 @@ from service.algorithms.sampling import (
 from service.algorithms.smote import Smote, smote_bag_sampler
 
 MOST_AUTO_MEMBERS = 1_000
+ROWS_AT_ONCE = 12_000  # a few milliseconds of growing trees
 Bootstrap = Annotated[bool, Field(description="Whether rows are drawn with replacement.")]
 
 
@@ -67,8 +68,9 @@ class Bagged(Method):
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
         method = self.resolved(samples.shape)
-        fit_member = equal_members(samples, method.learner(), context)
-        return fit_bagging(samples, method.bags(samples, context), fit_member, method.total_members(), context)
+        fit, bags = equal_members(samples, method.learner(), context), method.bags(samples, context)
+        at_once = 1 + ROWS_AT_ONCE // method.bag_rows(samples.shape) if isinstance(method.learner(), TreeLearner) else 1
+        return fit_bagging(samples, bags, fit, method.total_members(), context, at_once)
 
     def slow_seconds(self, shape: Shape) -> float:
         method = self.resolved(shape)
@@ -151,6 +153,9 @@ class BalancedRandomForest(Forest):
     algorithm: Literal["balanced_random_forest"] = tag("balanced_random_forest")
 
     sampling_ratio: SamplingRatio = 1.0
+
+    def bag_rows(self, shape: Shape) -> int:
+        return reduced_rows(shape, self.sampling_ratio)
 
     def bags(self, samples: Samples, context: Context) -> Sampler:
         return under_sampler(samples, self.sampling_ratio, replace=True)

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -24,8 +25,8 @@ from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.dense import MAX_NEIGHBOURS, Neighbours
 from service.algorithms.samples import Bag, Samples, Shape
 from service.algorithms.sampling import repeats_for
-from service.algorithms.trees.fit import UNLIMITED, fit_tree
-from service.algorithms.trees.splitting import Rules
+from service.algorithms.trees.fit import fit_trees
+from service.algorithms.trees.rules import UNLIMITED, Rules
 
 Count = Annotated[StrictInt, Field(ge=1, le=UNLIMITED)]
 FeatureLimit = Literal["sqrt", "log2"] | Count | Share | None
@@ -48,11 +49,11 @@ class BaseLearner(Specification):
     def prepare(self, samples: Samples, threads: int) -> None: ...
 
     @abstractmethod
-    def fit_bag(self, samples: Samples, bag: Bag, rng: Generator) -> Predictor: ...
+    def fit_bags(self, samples: Samples, bags: Sequence[Bag], rngs: Sequence[Generator]) -> Sequence[Predictor]: ...
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
         self.prepare(samples, context.threads)
-        predictor = self.fit_bag(samples, samples.weigh(samples.whole()), context.rng(0))
+        (predictor,) = self.fit_bags(samples, [samples.weigh(samples.whole())], [context.rng(0)])
         return Fitted(predictor, 1, 1, samples.class_counts(samples.whole()))
 
     def member_seconds(self, fitted_rows: float, scored_rows: float, shape: Shape) -> float:
@@ -87,17 +88,19 @@ class TreeLearner(TreeLimits, BaseLearner):
     def prepare(self, samples: Samples, threads: int) -> None:
         samples.binned(threads)
 
-    def fit_bag(self, samples: Samples, bag: Bag, rng: Generator) -> Predictor:
-        leaves = self.max_leaf_nodes or UNLIMITED
+    def fit_bags(self, samples: Samples, bags: Sequence[Bag], rngs: Sequence[Generator]) -> Sequence[Predictor]:
+        leaves, columns = self.max_leaf_nodes or UNLIMITED, bags[0].columns
         rules = Rules(
             n_classes=samples.n_classes,
             max_depth=min(self.max_depth or UNLIMITED, leaves - 1),
             min_split=self.min_samples_split,
             min_leaf=self.min_samples_leaf,
-            max_features=count_of(self.max_features, len(samples.levels if bag.columns is None else bag.columns)),
+            max_features=count_of(self.max_features, len(samples.levels if columns is None else columns)),
             random_cuts=self.splitter == "random",
+            max_leaves=leaves,
+            shrinkage=float(self.shrinkage),
         )
-        return fit_tree(samples, bag, rules, leaves, self.shrinkage, draw_seed(rng))
+        return fit_trees(samples, bags, list(map(draw_seed, rngs)), rules)
 
 
 class DenseLearner(BaseLearner):
@@ -111,8 +114,8 @@ class DenseLearner(BaseLearner):
     def prepare(self, samples: Samples, threads: int) -> None:
         samples.design(self.is_robust)
 
-    def fit_bag(self, samples: Samples, bag: Bag, rng: Generator) -> Predictor:
-        return self.fit_dense(densify(samples, bag, self.is_robust), rng)
+    def fit_bags(self, samples: Samples, bags: Sequence[Bag], rngs: Sequence[Generator]) -> Sequence[Predictor]:
+        return [self.fit_dense(densify(samples, bag, self.is_robust), rng) for bag, rng in zip(bags, rngs, strict=True)]
 
 
 class ScaledLearner(DenseLearner):

@@ -1,11 +1,12 @@
 """Ensembles of ensembles, and ensembles that seek out the hard common rows."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from numpy.random import Generator
 from pydantic import Field
 
-from service.algorithms.bagging import MemberFit, equal_members, fit_bagging
+from service.algorithms.bagging import MembersFit, equal_members, fit_bagging
 from service.algorithms.cascades import cascade_sampler, fit_cascade, self_paced_sampler
 from service.algorithms.fitting import Context, Fitted
 from service.algorithms.methods.bagging import reduced_rows
@@ -17,6 +18,8 @@ from service.algorithms.predictors.base import Predictor
 from service.algorithms.samples import Bag, Samples, Shape
 from service.algorithms.sampling import under_sampler
 
+CELLS_WORTH_THREADS = 100_000  # in a bag; a smaller round of boosting is mostly Python, which threads only fight over
+
 
 class OfBoosters(Method):
     n_estimators: Members = 10
@@ -24,7 +27,7 @@ class OfBoosters(Method):
     member: Annotated[AdaBoost | XgBoost | LightGbm, Field(discriminator="algorithm")] = AdaBoost()
     """The boosted model that is trained on each bag."""
 
-    def boosted_members(self, samples: Samples, context: Context) -> MemberFit:
+    def boosted_members(self, samples: Samples, context: Context) -> MembersFit:
         samples.binned(context.threads)
 
         def fit_member(bag: Bag, rng: Generator) -> tuple[Predictor, float]:
@@ -32,7 +35,7 @@ class OfBoosters(Method):
             fitted = self.member.fit(samples.take_binned(bag.rows), context.nested(rng))
             return fitted.predictor, fitted.vote
 
-        return fit_member
+        return lambda bags, rngs: list(map(fit_member, bags, rngs))
 
     def check(self, shape: Shape) -> None:
         super().check(shape)
@@ -54,8 +57,11 @@ class EasyEnsemble(OfBoosters):
     algorithm: Literal["easy_ensemble"] = tag("easy_ensemble")
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
-        bags = under_sampler(samples, self.sampling_ratio)
-        return fit_bagging(samples, bags, self.boosted_members(samples, context), self.n_estimators, context)
+        bags, fit = under_sampler(samples, self.sampling_ratio), self.boosted_members(samples, context)
+        cells = reduced_rows(samples.shape, self.sampling_ratio) * len(samples.levels)
+        if isinstance(self.member, AdaBoost) and cells < CELLS_WORTH_THREADS:
+            context = replace(context, threads=1)
+        return fit_bagging(samples, bags, fit, self.n_estimators, context)
 
 
 class BalanceCascade(OfBoosters):
@@ -66,8 +72,8 @@ class BalanceCascade(OfBoosters):
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
         bags = cascade_sampler(samples, self.sampling_ratio, self.n_estimators)
-        fit_member = self.boosted_members(samples, context)
-        return fit_cascade(samples, bags, fit_member, self.n_estimators, context, remember=False)
+        fit = self.boosted_members(samples, context)
+        return fit_cascade(samples, bags, fit, self.n_estimators, context, remember=False)
 
 
 class SelfPaced(OfEstimators):
@@ -83,8 +89,8 @@ class SelfPaced(OfEstimators):
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
         bags = self_paced_sampler(samples, self.sampling_ratio, self.n_estimators, self.k_bins)
-        fit_member = equal_members(samples, self.estimator, context)
-        return fit_cascade(samples, bags, fit_member, self.n_estimators, context, remember=True)
+        fit = equal_members(samples, self.estimator, context)
+        return fit_cascade(samples, bags, fit, self.n_estimators, context, remember=True)
 
     def slow_seconds(self, shape: Shape) -> float:
         each = self.estimator.member_seconds(reduced_rows(shape, self.sampling_ratio), shape.rows, shape)

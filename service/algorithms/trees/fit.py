@@ -1,4 +1,7 @@
-"""Fit one tree to a bag."""
+"""Fit a tree to each of some bags."""
+
+from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -9,41 +12,40 @@ from service.algorithms.samples import Bag, Samples
 from service.algorithms.trees.binning import Binned
 from service.algorithms.trees.grower import grow
 from service.algorithms.trees.leaves import pack
-from service.algorithms.trees.splitting import Rules
-
-UNLIMITED = 1 << 30
+from service.algorithms.trees.rules import Rules
 
 
-def fit_tree(samples: Samples, bag: Bag, rules: Rules, max_leaves: int, shrinkage: float, seed: int) -> Trees:
-    table, targets, rows = samples.binned(), samples.y, bag.rows
-    baseline = np.zeros(max(samples.n_classes, 1))
-    if bag.synthetic is not None:
-        table, targets = table.take(rows).extended(bag.synthetic.x), samples.targets_of(bag)
-        rows = np.arange(len(targets))
+def fit_trees(samples: Samples, bags: Sequence[Bag], seeds: Sequence[int], rules: Rules) -> list[Trees]:
+    """All in one call, because a thread that comes back from a kernel has to queue for the GIL."""
+    table, targets, baseline = samples.binned(), samples.y, np.zeros(max(samples.n_classes, 1))
     if not samples.n_classes:  # centred, so that sums of squares and single-precision leaves lose nothing
         baseline[0] = samples.derived("mean", samples.y.mean)
         targets = samples.derived("centred", lambda: samples.y - baseline[0])
-    columns = np.arange(len(samples.levels)) if bag.columns is None else bag.columns
-    nodes, subsets, values = _grow_and_pack(
-        table, targets, rows, bag.weights, columns, rules, max_leaves, shrinkage, seed
-    )
+    rows, weights = _joined([bag.rows for bag in bags]), _joined([bag.weights for bag in bags])
+    if any(bag.synthetic is not None for bag in bags):
+        table = table.resampled([(bag.rows, None if bag.synthetic is None else bag.synthetic.x) for bag in bags])
+        rows, targets = np.arange(len(weights)), _joined([samples.targets_of(bag) for bag in bags])
+    bounds = np.array([0, *accumulate(len(bag.weights) for bag in bags)])
+    columns = np.array([np.arange(len(samples.levels)) if bag.columns is None else bag.columns for bag in bags])
     first = np.zeros(1, np.int64)
-    return Trees(nodes=nodes, subsets=subsets, values=values, roots=first, first_output=first, baseline=baseline)
+    return [
+        Trees(nodes=nodes, subsets=subsets, values=values, roots=first, first_output=first, baseline=baseline)
+        for nodes, subsets, values in _grow_each(table, targets, rows, weights, bounds, columns, np.array(seeds), rules)
+    ]
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 @kernel
-def _grow_and_pack(
-    table: Binned,
-    targets: Floats,
-    rows: Ints,
-    weights: Floats,
-    columns: Ints,
-    rules: Rules,
-    max_leaves: int,
-    shrinkage: float,
-    seed: int,
-) -> tuple[Nodes, Bytes, Singles]:
-    """One call, because a thread that comes back from a kernel has to queue for the GIL."""
-    grown = grow(table, targets, rows, weights, columns, rules, seed)
-    nodes, values = pack(grown, rules.n_classes, max_leaves, shrinkage)
-    return nodes, grown.subsets.copy(), values
+def _grow_each(
+    table: Binned, targets: Floats, rows: Ints, weights: Floats, bounds: Ints, columns: Ints, seeds: Ints, rules: Rules
+) -> list[tuple[Nodes, Bytes, Singles]]:
+    trees = []
+    for bag in range(len(seeds)):
+        own = slice(bounds[bag], bounds[bag + 1])
+        grown = grow(table, targets, rows[own], weights[own], columns[bag], rules, seeds[bag])
+        nodes, values = pack(grown, rules.n_classes, rules.max_leaves, rules.shrinkage)
+        trees.append((nodes, grown.subsets.copy(), values))
+    return trees

@@ -1,128 +1,119 @@
-"""Sum a node's rows by bin, for up to four columns at once, and gather the bins that are occupied.
+"""Sum a node's rows by bin, for a block of up to four columns, each in its own lane.
 
-There is a channel for each class. For regression the two channels are the weight and the weighted target. Under a
-least leaf size, one more counts the rows. The histogram is flat, laid out as channel, slot, bin, and is all zeros
-between uses.
+There is a channel for each class. For regression the two channels are the weight and the weighted target. With
+several classes one more holds their total, and under a least leaf size the last counts the rows.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
-from numpy.typing import NDArray
 
 from service.algorithms.arrays import Bytes, Floats, Ints
-from service.algorithms.kernels import kernel
-from service.algorithms.trees.binning import GAP_BIN
+from service.algorithms.kernels import inner_kernel
+from service.algorithms.trees.binning import GAP_BIN, Binned
+from service.algorithms.trees.intrinsics import trailing_zeros
+from service.algorithms.trees.lanes import WIDTH, Lanes, load, repeat, store
+from service.algorithms.trees.rows import Rows
 
-SLOTS = 4
-CHANNEL = SLOTS * 256
-
-
-class NodeRows(NamedTuple):
-    """Labels and weights travel with their rows, so that the hot loop reads them in sequence."""
-
-    rows: NDArray[np.uint32]
-    labels: Bytes
-    weights: Floats
+CHANNEL = 256 * WIDTH
 
 
-def _count_trailing_zeros(context: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(types.boolean, True))
-
-    return word(word), generate
-
-
-_trailing_zeros: Any = intrinsic(_count_trailing_zeros)
+class Histogram(NamedTuple):
+    sums: Floats  # flat, by channel, bin and lane; all zeros between uses
+    bins: Bytes  # in rising order, those that any lane may occupy
+    categories: Bytes  # by lane and bin: the category that sorting moved there
 
 
-@kernel
-def _cell(channel: int, slot: int, index: int) -> np.uint64:
-    return np.uint64(channel * CHANNEL + slot * 256 + index)  # unsigned, which spares the check for a negative index
+@inner_kernel
+def cell(channel: int, index: int, lane: int) -> np.uint64:
+    return np.uint64(channel * CHANNEL + index * WIDTH + lane)  # unsigned, which spares the check for a negative index
 
 
-@kernel
-def add_classes(histogram: Floats, slot: int, column: Bytes, node: NodeRows) -> None:
-    for i in range(len(node.rows)):
-        histogram[_cell(node.labels[i], slot, column[node.rows[i]])] += node.weights[i]
+@inner_kernel
+def count_channel(sums: Floats) -> int:
+    return len(sums) // CHANNEL - 1
 
 
-@kernel
-def add_classes_by_four(histogram: Floats, bins: Bytes, features: Ints, node: NodeRows) -> None:
-    """Four columns share each row's loads, and their additions overlap even when all rows fall into one bin."""
-    a, b, c, d = bins[features[0]], bins[features[1]], bins[features[2]], bins[features[3]]
-    for i in range(len(node.rows)):
-        row, label, weight = node.rows[i], node.labels[i], node.weights[i]
-        histogram[_cell(label, 0, a[row])] += weight
-        histogram[_cell(label, 1, b[row])] += weight
-        histogram[_cell(label, 2, c[row])] += weight
-        histogram[_cell(label, 3, d[row])] += weight
+@inner_kernel
+def weights_in(sums: Floats, index: int, n_classes: int) -> Lanes:
+    if n_classes == 2:
+        return load(sums, cell(0, index, 0)) + load(sums, cell(1, index, 0))
+    return load(sums, cell(n_classes, index, 0))  # the classes' total, or for regression the first channel
 
 
-@kernel
-def add_targets(histogram: Floats, slot: int, column: Bytes, node: NodeRows, targets: Floats) -> None:
-    for i in range(len(node.rows)):
-        row, weight = node.rows[i], node.weights[i]
-        histogram[_cell(0, slot, column[row])] += weight
-        histogram[_cell(1, slot, column[row])] += weight * targets[row]
+@inner_kernel
+def is_absent(channel: int, totals: Floats, n_classes: int) -> bool:
+    """Whether this is a class that the node lacks, which then costs nothing."""
+    return channel < n_classes and totals[channel] == 0
 
 
-@kernel
-def add_counts(histogram: Floats, slot: int, column: Bytes, rows: NDArray[np.uint32]) -> None:
-    last = len(histogram) // CHANNEL - 1
-    for i in range(len(rows)):
-        histogram[_cell(last, slot, column[rows[i]])] += 1
+@inner_kernel
+def add_rows(sums: Floats, bins: Bytes, block: Ints, rows: Rows, targets: Floats, n_classes: int) -> None:
+    if n_classes and len(block) == WIDTH:
+        # Four columns share each row's loads, and their additions overlap even when all rows fall into one bin.
+        a, b, c, d = bins[block[0]], bins[block[1]], bins[block[2]], bins[block[3]]
+        for i in range(len(rows)):
+            row, label, weight = rows[i].index, rows[i].label, rows[i].weight
+            sums[cell(label, a[row], 0)] += weight
+            sums[cell(label, b[row], 1)] += weight
+            sums[cell(label, c[row], 2)] += weight
+            sums[cell(label, d[row], 3)] += weight
+        return
+    for lane in range(len(block)):
+        column = bins[block[lane]]
+        for i in range(len(rows)):
+            row, label, weight = rows[i].index, rows[i].label, rows[i].weight
+            sums[cell(label, column[row], lane)] += weight
+            if not n_classes:
+                sums[cell(1, column[row], lane)] += weight * targets[row]
 
 
-@kernel
-def list_by_scan(histogram: Floats, slot: int, n_bins: int, n_classes: int, occupied: Bytes) -> int:
-    """Write the occupied bins in rising order, and return their number."""
-    found = 0
-    for place in range(n_bins + 1):
-        index = place if place < n_bins else GAP_BIN
-        filled = (histogram[_cell(0, slot, index)] != 0) | (histogram[_cell(1, slot, index)] != 0)
-        if n_classes > 2:
-            for channel in range(2, n_classes):
-                filled |= histogram[_cell(channel, slot, index)] != 0
-        occupied[np.uint64(found)] = index
-        found += filled
-    return found
+@inner_kernel
+def add_counts(sums: Floats, bins: Bytes, block: Ints, rows: Rows) -> None:
+    for lane in range(len(block)):
+        column = bins[block[lane]]
+        for i in range(len(rows)):
+            sums[cell(count_channel(sums), column[rows[i].index], lane)] += 1
 
 
-@kernel
-def list_by_rows(column: Bytes, rows: NDArray[np.uint32], mask: Ints, occupied: Bytes) -> int:
-    """The same through a 256-bit mask, for a node with fewer rows than the column has bins."""
-    for i in range(len(rows)):
-        index = column[rows[i]]
-        mask[np.uint64(index >> 6)] |= 1 << (index & 63)
+@inner_kernel
+def add_up_classes(sums: Floats, bins: Bytes, totals: Floats, n_classes: int) -> None:
+    for channel in range(n_classes):
+        if totals[channel]:
+            for position in range(len(bins)):
+                total = cell(n_classes, bins[position], 0)
+                store(sums, total, load(sums, total) + load(sums, cell(channel, bins[position], 0)))
+
+
+@inner_kernel
+def list_bins(histogram: Histogram, table: Binned, block: Ints, rows: Rows, mask: Ints) -> int:
+    """List the bins to visit, and return their number: every bin, or for a few rows just the occupied ones."""
+    listed, found = histogram.bins, 0
+    for lane in range(len(block)):
+        found = max(found, table.n_bins[block[lane]])
+    if len(rows) * len(block) * 4 > found * (len(histogram.sums) // CHANNEL):
+        for index in range(found):
+            listed[index] = index
+        listed[found] = GAP_BIN
+        return found + 1
+    for lane in range(len(block)):
+        column = table.bins[block[lane]]
+        for i in range(len(rows)):
+            index = column[rows[i].index]
+            mask[np.uint64(index >> 6)] |= 1 << (index & 63)
     found = 0
     for word in range(4):
         bits, mask[word] = mask[word], 0
         while bits:
-            occupied[np.uint64(found)] = 64 * word + _trailing_zeros(bits)
+            listed[np.uint64(found)] = 64 * word + trailing_zeros(bits)
             found += 1
             bits &= bits - 1
     return found
 
 
-@kernel
-def gather(histogram: Floats, slot: int, occupied: Bytes, found: int, sums: Floats) -> None:
-    """Move the occupied bins out of the histogram, into the first columns of `sums`."""
-    for channel in range(0, len(sums), 2):  # there is an even number, and two at once halve the loops
-        for position in range(found):
-            first, second = _cell(channel, slot, occupied[position]), _cell(channel + 1, slot, occupied[position])
-            sums[channel, position], sums[channel + 1, position] = histogram[first], histogram[second]
-            histogram[first] = histogram[second] = 0
-
-
-@kernel
-def weight_at(sums: Floats, position: int, n_classes: int) -> float:
-    """The weight in one column of a table that has a row for each channel."""
-    at = np.uint64(position)
-    weight: float = sums[0, at] + (sums[1, at] if n_classes else 0.0)
-    if n_classes > 2:
-        for channel in range(2, n_classes):
-            weight += sums[channel, at]
-    return weight
+@inner_kernel
+def clear(sums: Floats, bins: Bytes, totals: Floats, n_classes: int) -> None:
+    for channel in range(len(sums) // CHANNEL):
+        if not is_absent(channel, totals, n_classes):
+            for position in range(len(bins)):
+                store(sums, cell(channel, bins[position], 0), repeat(0.0))

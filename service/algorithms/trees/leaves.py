@@ -3,13 +3,13 @@
 import numpy as np
 
 from service.algorithms.arrays import Floats, Singles
-from service.algorithms.kernels import kernel
+from service.algorithms.kernels import inner_kernel
 from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
+from service.algorithms.trees.cuts import node_weight
 from service.algorithms.trees.grower import Grown
-from service.algorithms.trees.histogram import weight_at
 
 
-@kernel
+@inner_kernel
 def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float) -> tuple[Nodes, Singles]:
     """Return the nodes and the leaf values. Under a limit on leaves, splits are kept best first."""
     n_leaves = min(max_leaves, (len(grown.nodes) + 1) // 2)
@@ -45,7 +45,7 @@ def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float) -> tup
     return nodes, values
 
 
-@kernel
+@inner_kernel
 def _gain(grown: Grown, index: int, n_classes: int) -> float:
     """The fall in impurity that a node's split brings."""
     node = grown.nodes[index]
@@ -55,26 +55,26 @@ def _gain(grown: Grown, index: int, n_classes: int) -> float:
     for side in range(3):
         part, sign = (node.child + side, 1) if side < 2 else (index, -1)
         for channel in range(0 if n_classes else 1, grown.totals.shape[1]):
-            gain += sign * grown.totals[part, channel] ** 2 / weight_at(grown.totals.T, part, n_classes)
+            gain += sign * grown.totals[part, channel] ** 2 / node_weight(grown.totals[part], n_classes)
     return gain
 
 
-@kernel
+@inner_kernel
 def _shrunken_means(grown: Grown, n_classes: int, shrinkage: float) -> Floats:
     """Hierarchical shrinkage (Agarwal et al. 2022): a split of few rows moves its children less from their parent."""
     totals = grown.totals
     first = 0 if n_classes else 1
     means = np.empty((len(totals), totals.shape[1] - first))
     for output in range(means.shape[1]):
-        means[0, output] = totals[0, first + output] / weight_at(totals.T, 0, n_classes)
+        means[0, output] = totals[0, first + output] / node_weight(totals[0], n_classes)
     for parent in range(len(totals)):
         node = grown.nodes[parent]
         if node.leaf != SPLIT:
             continue
         trust = grown.sizes[parent] / (grown.sizes[parent] + shrinkage)
-        parent_weight = weight_at(totals.T, parent, n_classes)
+        parent_weight = node_weight(totals[parent], n_classes)
         for child in range(node.child, node.child + 2):
-            child_weight = weight_at(totals.T, child, n_classes)
+            child_weight = node_weight(totals[child], n_classes)
             for output in range(means.shape[1]):
                 step = totals[child, first + output] / child_weight - totals[parent, first + output] / parent_weight
                 means[child, output] = means[parent, output] + trust * step

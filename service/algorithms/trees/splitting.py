@@ -1,79 +1,80 @@
-"""Find a node's best split among randomly drawn columns."""
+"""Find a node's best split among randomly drawn columns, a block of them at a time."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from service.algorithms.arrays import Bytes, Floats, Ints
-from service.algorithms.kernels import kernel
+from service.algorithms.kernels import inner_kernel
 from service.algorithms.trees.binning import GAP_BIN, Binned
-from service.algorithms.trees.cuts import (
-    allowed_cuts,
-    best_cut_of_many,
-    best_cut_of_two,
-    move_back,
-    random_cut,
-    sort_categories,
-)
+from service.algorithms.trees.columns import list_occupied, random_cut, sort_categories
+from service.algorithms.trees.cuts import FORBIDDEN, NO_CUT, best_cuts
 from service.algorithms.trees.histogram import (
     CHANNEL,
-    SLOTS,
-    NodeRows,
-    add_classes,
-    add_classes_by_four,
+    Histogram,
     add_counts,
-    add_targets,
-    gather,
-    list_by_rows,
-    list_by_scan,
+    add_rows,
+    add_up_classes,
+    clear,
+    list_bins,
+    weights_in,
 )
-
-
-class Rules(NamedTuple):
-    n_classes: int  # 0 for regression
-    max_depth: int
-    min_split: int
-    min_leaf: int
-    max_features: int
-    random_cuts: bool
+from service.algorithms.trees.lanes import WIDTH, lane_of, load
+from service.algorithms.trees.rows import Rows
+from service.algorithms.trees.rules import Rules
 
 
 class Workspace(NamedTuple):
-    """Buffers that are allocated once for a tree.
+    """Buffers that are allocated once for a tree. One of two histograms holds the best split; the other is free."""
 
-    `occupied` and `sums` come in pairs: one holds the best column so far, while the other takes the next.
-    """
-
-    histogram: Floats
-    occupied: Bytes
     sums: Floats
+    bins: Bytes
+    categories: Bytes
+    spreads: Floats
+    keys: Floats
+    drawn: Floats
+    lists: Bytes
     mask: Ints
-    scratch: Floats
+    goes_right: Bytes
 
 
 class Split(NamedTuple):
-    """Of the `found` bins in the workspace's buffer `held`, the first `cut` go left. A cut of 0 is no split."""
+    """Of the `found` bins that the histogram `held` lists, those before `cut` go left. A cut of 0 is no split."""
 
     feature: int
     held: int
+    lane: int
     found: int
     cut: int
-    skipped: int  # leading bins that go right all the same: the gaps, if they were moved there after this cut won
+    gaps_left: bool
 
 
-@kernel
+@inner_kernel
 def new_workspace(rules: Rules) -> Workspace:
-    channels = max(rules.n_classes, 2) + (rules.min_leaf > 1)
-    channels += channels % 2
-    histogram, occupied = np.zeros(channels * CHANNEL), np.empty((2, 256), np.uint8)
-    return Workspace(histogram, occupied, np.empty((2, channels, 256)), np.zeros(4, np.int64), np.empty((2, 256)))
+    channels = max(rules.n_classes, 2) + (rules.n_classes > 2) + (rules.min_leaf > 1)
+    return Workspace(
+        np.zeros((2, channels * CHANNEL)),
+        np.empty((2, 256), np.uint8),
+        np.empty((2, WIDTH, 256), np.uint8),
+        np.zeros(CHANNEL),
+        np.zeros(256),
+        np.zeros(WIDTH),
+        np.empty((2, 256), np.uint8),
+        np.zeros(4, np.int64),
+        np.empty(256, np.uint8),
+    )
 
 
-@kernel
+@inner_kernel
+def histogram_of(work: Workspace, which: int) -> Histogram:
+    return Histogram(work.sums[which], work.bins[which], work.categories[which])
+
+
+@inner_kernel
 def find_split(
     table: Binned,
     targets: Floats,
-    node: NodeRows,
+    rows: Rows,
     totals: Floats,
     features: Ints,
     constants: int,
@@ -85,13 +86,11 @@ def find_split(
     The first `constants` features are known not to vary in this node. More that are found join them, for the node's
     descendants to skip, and their new number is returned. Features that were tried gather at the other end.
     """
-    histogram, n_classes, size = work.histogram, rules.n_classes, len(node.rows)
-    weight = totals[0] + (totals[1] if n_classes else 0.0)
-    best, best_score = Split(0, 0, 0, 0, 0), -1.0
+    best, best_score = Split(0, 1, 0, 0, 0, False), FORBIDDEN
     untried, tried, undrawn_constants = len(features), 0, constants
     while untried > constants and (tried < rules.max_features or not best.cut):
         stop = untried
-        while stop - untried < SLOTS and untried > constants:
+        while stop - untried < WIDTH and untried > constants:
             if tried >= rules.max_features and (best.cut or untried < stop):
                 break
             tried += 1
@@ -102,48 +101,52 @@ def find_split(
                 untried -= 1
                 features[untried], features[constants + drawn] = features[constants + drawn], features[untried]
 
-        start = untried
-        at_once = stop - start == SLOTS and n_classes > 0
-        if at_once:
-            add_classes_by_four(histogram, table.bins, features[start:stop], node)
-        for slot in range(stop - start):
-            feature, free = features[start + slot], 1 - best.held
-            column, occupied, sums = table.bins[feature], work.occupied[free], work.sums[free]
-            if not n_classes:
-                add_targets(histogram, slot, column, node, targets)
-            elif not at_once:
-                add_classes(histogram, slot, column, node)
-            if rules.min_leaf > 1:
-                add_counts(histogram, slot, column, node.rows)
-            if size < table.n_bins[feature] * len(sums) // 4:
-                found = list_by_rows(column, node.rows, work.mask, occupied)
-            else:
-                found = list_by_scan(histogram, slot, table.n_bins[feature], n_classes, occupied)
-            gather(histogram, slot, occupied, found, sums)
-            if found == 1:
-                features[start + slot] = features[untried]
+        block = features[untried:stop]
+        split, score, flat_lanes = _try_block(table, targets, rows, totals, block, 1 - best.held, rules, work)
+        loser = split
+        if score > best_score:
+            best, best_score, loser = split, score, best
+        clear(work.sums[loser.held], work.bins[loser.held, : loser.found], totals, rules.n_classes)
+        for lane in range(len(block)):
+            if flat_lanes >> lane & 1:
+                feature = block[lane]
+                block[lane] = features[untried]
                 features[untried] = features[constants]
                 features[constants] = feature
                 constants, untried = constants + 1, untried + 1
-                continue
-
-            categorical = table.categorical[feature]
-            if categorical:
-                sort_categories(occupied, sums, found, totals, n_classes, rules.random_cuts, work.scratch[0])
-            only = random_cut(table.edges[feature], occupied, found, categorical) if rules.random_cuts else 0
-            for gaps_first in range(1 + (not categorical and found > 2 and occupied[found - 1] == GAP_BIN)):
-                if gaps_first:
-                    move_back(occupied, sums, found - 1, 0)
-                    best = Split(feature, free, found, best.cut + 1, 1) if best.held == free else best
-                first, last = (
-                    (only + gaps_first, min(only + gaps_first, found - 1)) if only else (1 + gaps_first, found - 1)
-                )
-                if rules.min_leaf > 1:
-                    first, last = allowed_cuts(sums[-1], first, last, size, rules.min_leaf)
-                if n_classes > 2:
-                    score, cut = best_cut_of_many(sums, first, last, totals, n_classes, best_score, work.scratch)
-                else:
-                    score, cut = best_cut_of_two(sums, first, last, weight, totals[1], n_classes, best_score)
-                if cut:
-                    best, best_score = Split(feature, free, found, cut, 0), score
     return best, constants
+
+
+@inner_kernel
+def _try_block(
+    table: Binned, targets: Floats, rows: Rows, totals: Floats, block: Ints, free: int, rules: Rules, work: Workspace
+) -> tuple[Split, float, int]:
+    """The block's best split, its score, and a bit for each lane whose column does not vary."""
+    histogram, n_classes = histogram_of(work, free), rules.n_classes
+    add_rows(histogram.sums, table.bins, block, rows, targets, n_classes)
+    if rules.min_leaf > 1:
+        add_counts(histogram.sums, table.bins, block, rows)
+    sums, bins = histogram.sums, histogram.bins[: list_bins(histogram, table, block, rows, work.mask)]
+    if n_classes > 2:
+        add_up_classes(sums, bins, totals, n_classes)
+
+    has_gaps = False
+    for lane in range(len(block)):
+        categorical = table.categorical[block[lane]]
+        has_gaps |= not categorical and lane_of(weights_in(sums, GAP_BIN, n_classes), lane) > 0
+        if categorical or rules.random_cuts:
+            occupied = work.lists[0, : list_occupied(sums, bins, lane, n_classes, work.lists[0], work.lists[1])]
+            if categorical:
+                sort_categories(histogram, lane, occupied, totals, rules, work.keys)
+            if rules.random_cuts:
+                work.drawn[lane] = work.lists[1, random_cut(table.edges[block[lane]], occupied, categorical)]
+
+    best, best_score, flat_lanes, drawn = Split(0, free, 0, len(bins), 0, False), FORBIDDEN, 0, load(work.drawn, 0)
+    for turn in range(1 + has_gaps):
+        scores, cuts = best_cuts(sums, bins, totals, len(rows), turn == 1, drawn, rules, work.spreads)
+        for lane in range(len(block)):
+            score = lane_of(scores, lane)
+            flat_lanes |= (turn == 0 and score == NO_CUT) << lane
+            if score > best_score:
+                best, best_score = Split(block[lane], free, lane, len(bins), int(lane_of(cuts, lane)), turn == 1), score
+    return best, best_score, flat_lanes

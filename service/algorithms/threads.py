@@ -1,0 +1,32 @@
+"""Spread work over the cores."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """Map in order. Joblib polls for results every 10 ms, which is too coarse for work as short as a tree."""
+    if threads == 1:
+        return [function(item) for item in items]
+    with thread_pool(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def thread_pool(threads: int) -> ThreadPoolExecutor:
+    """If there is a thread for every core, each keeps to its own.
+
+    In a virtual machine Linux avoids waking an idle core, so threads that often wait for the GIL end up sharing one.
+    """
+    cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set()
+
+    def take_a_core() -> None:
+        with suppress(OSError):  # the process may have lost it since
+            os.sched_setaffinity(0, {cores.pop()})
+
+    return ThreadPoolExecutor(threads, initializer=take_a_core if len(cores) == threads else None)

@@ -1,0 +1,89 @@
+"""Four floats in one register, with arithmetic, for kernels that work on four columns at once.
+
+Numba vectorises along a loop but not across it, and a running sum cannot be vectorised along its loop. LLVM turns
+these vectors into whatever instructions the processor has.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+
+WIDTH = 4
+Lanes = Any
+
+_numba: Any = extending  # its annotations describe the compiler's side of an intrinsic, not the caller's
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+class _LanesType(types.Type):
+    """The type as numba's inference sees it."""
+
+
+_LANES: Any = _LanesType("lanes")
+_numba.register_model(_LanesType)(lambda manager, kind: _numba.models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _arithmetic(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    _numba.type_callable(operation)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    _numba.lower_builtin(operation, _LANES, _LANES)(lambda _, builder, __, pair: getattr(builder, instruction)(*pair))
+
+
+_arithmetic(operator.add, "fadd")
+_arithmetic(operator.iadd, "fadd")
+_arithmetic(operator.sub, "fsub")
+_arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
+
+
+def _load(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), typ=_VECTOR, align=8)
+
+    return _LANES(array, types.uintp), generate
+
+
+def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return types.none(array, types.uintp, _LANES), generate
+
+
+def _repeat(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = _VECTOR(None)
+        for lane in range(WIDTH):
+            vector = builder.insert_element(vector, arguments[0], ir.IntType(32)(lane))
+        return vector
+
+    return _LANES(types.float64), generate
+
+
+def _lane_of(_: Any, lanes: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return types.float64(_LANES, types.intp), generate
+
+
+def _if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return _LANES(_LANES, _LANES, _LANES, _LANES), generate
+
+
+# `load` and `store` take a contiguous array of floats, and the index of the first of the four.
+load: Callable[[Any, Any], Lanes] = _numba.intrinsic(_load)
+store: Callable[[Any, Any, Lanes], None] = _numba.intrinsic(_store)
+repeat: Callable[[float], Lanes] = _numba.intrinsic(_repeat)
+lane_of: Callable[[Lanes, int], float] = _numba.intrinsic(_lane_of)
+if_greater: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = _numba.intrinsic(_if_greater)
