@@ -2,8 +2,8 @@
 
     python benchmarks/peer.py FOLDER SPECIFICATION
 
-FOLDER holds x_train.npy, y_train.npy and x_test.npy. The scores of the test rows are saved there, and the seconds that
-the fit took are printed.
+FOLDER holds x_train.npy, y_train.npy and x_test.npy. It prints a line once it has warmed up, waits for one, and then
+prints the seconds that the fit took. The scores of the test rows are saved in FOLDER.
 """
 
 import json
@@ -29,12 +29,15 @@ def build(specification: Any) -> Any:
 def main(folder: Path, specification: dict[str, Any]) -> None:
     warnings.simplefilter("ignore")
     peer = build(specification)
+    few = np.repeat([0, 1], [60, 40])
+    # This starts its worker processes, which a user pays for only once.
+    peer.fit(np.random.default_rng(0).normal(few[:, None], size=(100, 4)).astype(np.float32), few)
+    print("ready", flush=True)
+    input()
     x, y = np.load(folder / "x_train.npy"), np.load(folder / "y_train.npy")
-    few = np.concatenate([np.flatnonzero(y == label)[: 40 + 20 * (label == 0)] for label in np.unique(y)])
-    peer.fit(x[few], y[few])  # starts its worker processes, which a user pays for only once
     started = time.perf_counter()
     peer.fit(x, y)
-    print(time.perf_counter() - started)
+    print(time.perf_counter() - started, flush=True)
     np.save(folder / "scores.npy", peer.predict_proba(np.load(folder / "x_test.npy")))
 
 

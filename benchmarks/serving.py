@@ -1,7 +1,4 @@
-"""Prediction speed beside FastAPI with ONNX Runtime, and latency while the server does other work.
-
-python -m benchmarks.serving throughput|latency    # needs `wrk` and pip install '.[benchmarks]'
-"""
+"""Prediction speed beside FastAPI with ONNX Runtime, and latency while the server does other work."""
 
 import json
 import multiprocessing
@@ -12,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -24,7 +22,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 
-from benchmarks.harness import Json, Server, eventually, free_port, running
+from benchmarks.harness import Json, Server, eventually, free_port
 
 FOREST = {"algorithm": "balanced_random_forest", "n_estimators": 100}
 JSON, CSV = {"content-type": "application/json"}, {"content-type": "text/csv"}
@@ -110,7 +108,7 @@ def compare(case: str, ours: Callable[[], float], theirs: Callable[[], float]) -
     print(f"| {case} | {rarefy:,.1f} | {peer:,.1f} | {rarefy / peer:.1f}x |", flush=True)
 
 
-def throughput(server: Server, folder: Path) -> None:
+def throughput(server: Server, options: Namespace) -> None:
     table, fresh = make_tables()
     forest, mixed = train(server, table, ensemble=FOREST), train(server, with_categories(table), ensemble=FOREST)
     auto = train(server, table[:20_000])
@@ -123,8 +121,8 @@ def throughput(server: Server, folder: Path) -> None:
         ("1 row, an `auto` model", url(auto), as_requests(fresh, 1), 1),
         ("1 row over V2", f"{server.url}/v2/models/{forest}/infer", as_tensors(fresh), 1),
     ]
-    print("| Request | Rarefy, requests/s | Peer, requests/s | Ratio |\n|---|--:|--:|--:|")
-    with peer_of(table, folder) as peer:
+    print("\n| Request | Rarefy, requests/s | Peer, requests/s | Ratio |\n|---|--:|--:|--:|")
+    with tempfile.TemporaryDirectory() as temporary, peer_of(table, folder := Path(temporary)) as peer:
         for case, address, bodies, size in cases:
             compare(
                 case,
@@ -169,13 +167,13 @@ def probe(case: str, server: Server, path: str, bodies: list[Json]) -> None:
     print(f"| {case} |", *(f"{wait:.1f} |" for wait in np.percentile(waits, [50, 99, 100])), flush=True)
 
 
-def latency(server: Server, folder: Path) -> None:
+def latency(server: Server, options: Namespace) -> None:
     table, fresh = make_tables()
     dataset_id = server.upload(as_csv(table))
     path = f"/v1/models/{server.train(dataset_id, 'target', ensemble=FOREST)}/predict"
     rows, batch = as_requests(fresh, 1), as_csv(fresh)
     server.http.post(path, json=rows[0]).raise_for_status()
-    print("| Meanwhile | Median, ms | 99th percentile, ms | Longest, ms |\n|---|--:|--:|--:|")
+    print("\n| Meanwhile | Median, ms | 99th percentile, ms | Longest, ms |\n|---|--:|--:|--:|")
     probe("Nothing", server, path, rows)
     with repeating(server.url + path, content=batch, headers=CSV):
         probe("100,000 rows of CSV are scored", server, path, rows)
@@ -187,9 +185,3 @@ def latency(server: Server, folder: Path) -> None:
         probe(f"A job trains and {len(large) / 2**20:.0f} MB files upload", server, path, rows)
     if server.get(f"/v1/jobs/{job_id}")["status"] != "running":
         raise RuntimeError("the job ended before the measurement did")
-
-
-if __name__ == "__main__":
-    measure = {"throughput": throughput, "latency": latency}[sys.argv[1]]
-    with running() as started, tempfile.TemporaryDirectory() as temporary:
-        measure(started, Path(temporary))

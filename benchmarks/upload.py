@@ -1,29 +1,24 @@
-"""Upload a large CSV beside `pandas.read_csv`, then five times the rows. Run as `python -m benchmarks.upload`."""
+"""Upload a large CSV beside `pandas.read_csv`, and then one with five times the rows."""
 
-import argparse
 import json
 import os
-import statistics
-import sys
 import tempfile
-import threading
-import time
-from collections.abc import Callable
-from contextlib import closing, suppress
+from argparse import Namespace
+from contextlib import closing
+from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.harness import Server, running
+from benchmarks.harness import Server
+from benchmarks.measure import cost_of, print_heading, print_row, served_cost
 
-COLUMNS = 30
+ROWS, COLUMNS = 1_000_000, 30
 ROWS_AT_ONCE = 200_000
-KINDS = ("numbers", "mixed")
 
 
 def random_table(kind: str, rows: int, rng: np.random.Generator) -> pa.Table:
@@ -52,87 +47,29 @@ def write_csv(path: Path, kind: str, rows: int) -> None:
         os.fsync(file.fileno())  # or writing it out would compete with the timings
 
 
-def upload(server: Server, path: Path, rows: int) -> float:
-    """Seconds until the profile arrives. The client shares the cores, so it leaves the sending to the kernel."""
+def upload(server: Server, path: Path, rows: int) -> None:
+    """Until the profile arrives. The client shares the cores, so it leaves the sending to the kernel."""
     head = b'--frontier\r\nContent-Disposition: form-data; name="file"; filename="table.csv"\r\n\r\n'
     tail = b"\r\n--frontier--\r\n"
     headers = {
         "Content-Type": "multipart/form-data; boundary=frontier",
         "Content-Length": str(len(head) + path.stat().st_size + len(tail)),
     }
-    start = time.perf_counter()
     with closing(HTTPConnection("127.0.0.1", server.port)) as connection, path.open("rb") as file:
         connection.request("POST", "/v1/datasets", head, headers)
         connection.sock.sendfile(file)
         connection.send(tail)
         dataset = json.load(connection.getresponse())
-    seconds = time.perf_counter() - start
     if (dataset.get("rows"), dataset.get("warnings")) != (rows, []):
         raise RuntimeError(f"the table was misread: {str(dataset)[:500]}")
-    server.http.delete(f"/v1/datasets/{dataset['id']}").raise_for_status()
-    return seconds
 
 
-def read_with_pandas(path: Path) -> float:
-    start = time.perf_counter()
-    frame = pd.read_csv(path)
-    seconds = time.perf_counter() - start
-    del frame  # freed outside the timing
-    return seconds
-
-
-def extra_megabytes(server: Server, action: Callable[[], object]) -> float:
-    """The most that any one of the server's processes grows by."""
-    lowest: dict[int, int] = {}
-    growth, done = [0], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.01):
-            for process in server.family():
-                with suppress(psutil.NoSuchProcess):
-                    if size := process.memory_info().rss:
-                        growth.append(size - lowest.setdefault(process.pid, size))
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        action()
-    finally:
-        done.set()
-        watcher.join()
-    return max(growth) / 2**20
-
-
-def measure(server: Server, path: Path, rows: int, repeats: int) -> tuple[float, float, float]:
-    """The median seconds of ours and of pandas, taking turns, and our memory in a run of its own."""
-    megabytes = extra_megabytes(server, lambda: upload(server, path, rows))
-    times = [(upload(server, path, rows), read_with_pandas(path)) for _ in range(repeats)]
-    ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
-    return ours, theirs, megabytes
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kind", choices=KINDS, default=KINDS[0])
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    arguments = parser.parse_args()
-    results = []
+def large_upload(server: Server, options: Namespace) -> None:
+    rows = options.rows or ROWS
+    print_heading(f"Upload of a CSV with {COLUMNS} columns")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for rows in (arguments.rows, 5 * arguments.rows):
-            write_csv(path, arguments.kind, rows)
-            with running() as server:  # a new one, whose workers hold no memory from the last file
-                ours, theirs, megabytes = measure(server, path, rows, arguments.repeats)
-            results.append((ours, theirs, megabytes))
-            print(
-                f"{rows:>10,} x {COLUMNS} {arguments.kind}, {path.stat().st_size / 1e6:,.0f} MB: upload {ours:.2f} s, "
-                f"pandas {pd.__version__} {theirs:.2f} s, ratio {ours / theirs:.2f}, memory +{megabytes:.0f} MiB"
-            )
-    (ours, theirs, memory), (ours_large, _, memory_large) = results
-    print(f"five times the rows: {ours_large / ours:.1f}x the time, {memory_large / memory:.1f}x the memory")
-    return int(ours > theirs or ours_large > 5.5 * ours or memory_large > 5.5 * memory)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        for kind, size in (("numbers", rows), ("numbers", 5 * rows), ("mixed", rows)):
+            write_csv(path, kind, size)
+            ours, theirs = served_cost(server, partial(upload, server, path, size)), cost_of(partial(pd.read_csv, path))
+            print_row(f"{size:,} rows ({kind}), {path.stat().st_size / 1e6:,.0f} MB", ours, theirs)
