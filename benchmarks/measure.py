@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.harness import Server, eventually
+from benchmarks.harness import Server
 
 SAMPLE_SECONDS = 0.01
 SAMPLES_PER_CENSUS = 20  # listing a process's children costs far more than reading its memory
@@ -74,7 +74,7 @@ def served_cost(server: Server, work: Callable[[], object]) -> Cost:
     """The same for the server's processes, starting from a worker that holds no memory from earlier work."""
     for worker in server.workers():
         worker.kill()
-    eventually(lambda: not server.workers())
+        worker.wait()
     server.upload(b"a,b\n1,2\n")  # forks the next worker
     return cost_of(work, server.process)
 

@@ -9,7 +9,6 @@ prints the seconds that the fit took. The scores of the test rows are saved in F
 import json
 import sys
 import time
-import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -27,7 +26,6 @@ def build(specification: Any) -> Any:
 
 
 def main(folder: Path, specification: dict[str, Any]) -> None:
-    warnings.simplefilter("ignore")
     peer = build(specification)
     few = np.repeat([0, 1], [60, 40])
     # This starts its worker processes, which a user pays for only once.

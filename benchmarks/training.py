@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import select
 import subprocess
 import sys
@@ -93,7 +94,10 @@ def _time_job(server: Server, dataset: str, ensemble: Json, calibrated: bool) ->
 
 def _time_peer(python: str, folder: Path, peer: Json, patience: float) -> Cost:
     command = [python, Path(__file__).with_name("peer.py"), folder, json.dumps(peer)]
-    with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+    quiet = os.environ | {"PYTHONWARNINGS": "ignore"}
+    with psutil.Popen(
+        command, env=quiet, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+    ) as process:
         process.stdout.readline()
         with watching(process) as growth:
             print(file=process.stdin)

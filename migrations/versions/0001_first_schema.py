@@ -34,6 +34,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.String, nullable=False),
         sa.Column("dataset_id", sa.String, nullable=False, index=True),
         sa.Column("input_model_id", sa.String),
+        sa.Column("input_model_name", sa.String),
         sa.Column("request", sa.JSON, nullable=False),
         sa.Column("idempotency_key", sa.String, index=True, unique=True),
         sa.Column("status", sa.String, nullable=False, index=True),

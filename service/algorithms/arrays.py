@@ -20,6 +20,11 @@ def take_rows(x: Matrix, rows: Ints) -> Matrix:
     return x.T.take(rows, axis=1).T
 
 
+def class_means(values: Floats, labels: Ints) -> Floats:
+    """For each row, the mean over its class."""
+    return np.asarray(np.bincount(labels, values)[labels] / np.bincount(labels)[labels])
+
+
 @dataclass(frozen=True, eq=False)
 class Columns:
     """Some rows of a matrix, not yet copied. A fold that is only binned never needs a matrix of its own."""

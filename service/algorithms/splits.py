@@ -32,6 +32,8 @@ class Ties:
             folds = [Fold(np.flatnonzero(parts != part), np.flatnonzero(parts == part)) for part in range(count)]
         else:
             folds = _forward_folds(self.times, count, self.gap)
+            if (groups := self.groups) is not None:  # a group cannot move in time, so its earlier rows sit out
+                folds = [Fold(train[~np.isin(groups[train], groups[test])], test) for train, test in folds]
         return [fold for fold in folds if len(fold.train) and len(fold.test)]
 
     def holdout(self, labels: Ints, share: float, seed: int) -> Fold:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.algorithms.arrays import Floats, Ints
+from service.algorithms.ordering import falling
 
 
 class Pools(NamedTuple):
@@ -18,9 +19,9 @@ class Pools(NamedTuple):
 def pool_by_rank(strata: Ints, hardness: Floats, most: int) -> Pools:
     """At most `most` pools in each stratum. They widen geometrically from the hardest row down."""
     rows, membership, pooled = [], np.empty(len(strata), np.int64), 0
-    for stratum in np.unique(strata):
+    for stratum in np.flatnonzero(np.bincount(strata)):
         own = np.flatnonzero(strata == stratum)
-        own = own[np.argsort(-hardness[own], kind="stable")]
+        own = own[falling(hardness[own])]
         bounds = np.arange(len(own) + 1)
         if len(own) > most:
             bounds = np.unique(np.geomspace(1, len(own) + 1, most + 1).round().astype(np.int64)) - 1

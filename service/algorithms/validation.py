@@ -15,11 +15,12 @@ FitFunction = Callable[[Samples, Context], Fitted]
 def fit_scorer(fit: FitFunction, samples: Samples, rows: Ints, context: Context) -> Callable[[Matrix], Floats]:
     """Fit on `rows` alone. A class that they lack scores zero."""
     seen = samples.take(rows)
-    present, labels = np.unique(seen.labels, return_inverse=True)
+    present = np.flatnonzero(seen.sizes)
     if len(present) >= samples.n_classes:
         return fit(seen, context).predictor.predict
     indicators = np.eye(samples.n_classes)[present]
     if len(present) == 1:
         return lambda x: indicators.repeat(len(x), axis=0)
-    predictor = fit(replace(seen, y=labels.astype(np.float64), n_classes=len(present)), context).predictor
+    labels = np.searchsorted(present, seen.labels).astype(np.float64)
+    predictor = fit(replace(seen, y=labels, n_classes=len(present)), context).predictor
     return lambda x: predictor.predict(x) @ indicators

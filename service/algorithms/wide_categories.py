@@ -17,23 +17,34 @@ PRIOR_ROWS = 20  # a value seen this often is trusted half way
 
 
 def fit_with_wide_categories(fit: FitFunction, samples: Samples, context: Context) -> Fitted:
-    """A training row is encoded from other rows alone, so that its own label never reaches its features."""
-    wide = np.flatnonzero(samples.levels > MAX_BINS)
-    if not len(wide):
-        return fit(samples, context)
+    encoded, numbers = encode_wide(samples, context.seed)
+    fitted = fit(encoded, context)
+    if not numbers:
+        return fitted
+    recoded = Recoded(columns=np.array(list(numbers)), numbers=list(numbers.values()), inner=fitted.predictor)
+    return fitted._replace(predictor=recoded)
+
+
+def encode_wide(samples: Samples, seed: int) -> tuple[Samples, dict[int, Floats]]:
+    """The rows with their wide columns encoded, and for each of those the numbers to encode new rows with.
+
+    A training row is encoded from other rows alone, so that its own label never reaches its features.
+    """
+    wide = np.flatnonzero(samples.levels > MAX_BINS).tolist()
+    if not wide:
+        return samples, {}
     # With classes the target is how rare a row's class is, which for two classes orders values by their rate.
     targets = -np.log(samples.sizes[samples.labels]) - samples.labels * 1e-3 if samples.n_classes else samples.y
-    folds = Ties(samples.ties.groups).folds(samples.labels, ENCODING_FOLDS, context.seed)
-    x, numbers = samples.x.copy(order="F"), []
+    folds = Ties(samples.ties.groups).folds(samples.labels, ENCODING_FOLDS, seed)
+    x, numbers = samples.x_of(np.arange(len(samples))), {}
     for column in wide:
-        codes, levels = samples.x[:, column], samples.levels[column]
+        codes, levels = x[:, column].copy(), samples.levels[column]
         x[:, column] = np.nan
         for train, test in folds:
             x[test, column] = look_up(codes[test], _shrunken_means(codes[train], targets[train], levels))
-        numbers.append(_shrunken_means(codes, targets, levels))
+        numbers[column] = _shrunken_means(codes, targets, levels)
     narrow: Ints = np.where(samples.levels > MAX_BINS, 0, samples.levels)
-    fitted = fit(replace(samples, cells=Columns(x), levels=narrow), context)
-    return fitted._replace(predictor=Recoded(columns=wide, numbers=numbers, inner=fitted.predictor))
+    return replace(samples, cells=Columns(x), levels=narrow), numbers
 
 
 def _shrunken_means(codes: Floats, targets: Floats, levels: int) -> Floats:

@@ -1,23 +1,21 @@
 """Upload, read and delete tables."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
-from anyio import to_thread
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, ValidationError
 
 from service.api.ids import DatasetId, Stored
-from service.api.multipart import receive_form, takes_a_file
+from service.api.multipart import Form, takes_a_file
 from service.api.paging import Page, PageQuery, Text, read_page
 from service.api.parsing import invalid_input, parse_json
 from service.api.problems import problems
 from service.api.runtime import Parts
-from service.errors import Conflict, InvalidInput, NotFound
-from service.jobs.tasks import Crashed, Executor, Handle, Task
+from service.api.uploads import read_in_worker
+from service.errors import Conflict, NotFound
 from service.settings import MB, Settings
-from service.store.datasets import SavedTable, add_dataset, delete_dataset
+from service.store.datasets import add_dataset, delete_dataset
 from service.store.records import get
 from service.store.schema import DatasetRow
 from service.tables import Profile, ReadOptions, TableLimits
@@ -54,13 +52,11 @@ async def upload_dataset(request: Request, parts: Parts) -> Dataset:
 
     To try it, save [payments.csv](/docs/examples/payments.csv) and choose it below.
     """
-    with parts.store.scratch.folder() as folder:
-        source = folder / "upload"
-        form = await receive_form(request, source, parts.settings.max_upload_mb)
-        arguments = source, form.file_name, _read_options(form.fields), _limits(parts.settings)
-        task = Task("service.jobs.uploads:read_upload", arguments)
-        table = await to_thread.run_sync(_read_in_worker, parts.executor, task, limiter=parts.upload_slots)
-        await run_in_threadpool(source.unlink)  # freeing a large file would hold up the event loop
+
+    def how_to_read(form: Form) -> tuple[object, ...]:
+        return form.file_name, _read_options(form.fields), _limits(parts.settings)
+
+    form, table = await read_in_worker(request, parts, "read_upload", how_to_read)
     return _show(await run_in_threadpool(add_dataset, parts.store, form.file_name, table))
 
 
@@ -80,14 +76,6 @@ def get_dataset(dataset_id: DatasetId, parts: Parts) -> Dataset:
 def remove_dataset(dataset_id: DatasetId, parts: Parts) -> None:
     """Delete a table that no queued or running job uses. Models trained on it keep working."""
     delete_dataset(parts.store, dataset_id)
-
-
-def _read_in_worker(executor: Executor, task: Task) -> SavedTable:
-    for _ in range(2):  # one crash may be the machine's doing, but two are the file's
-        with suppress(Crashed):
-            table: SavedTable = executor.run(task, Handle())
-            return table
-    raise InvalidInput("The file crashed the reader, so it is damaged or too big for memory; save it again as CSV.")
 
 
 def _read_options(fields: dict[str, bytes]) -> ReadOptions:

@@ -1,6 +1,17 @@
 """Replies that are files."""
 
+from collections.abc import Iterator
 from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet as pq
+
+from service.jobs.scores import batch_rows
+
+FORMULA = r"^\s*[-=+@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]|^[\t\r\n]"
+NUMBER = r"^[-+][0-9]*\.?[0-9]+$"
 
 
 def download(*media_types: str) -> dict[int | str, dict[str, Any]]:
@@ -12,3 +23,19 @@ def download(*media_types: str) -> dict[int | str, dict[str, Any]]:
 def attachment(file_name: str) -> dict[str, str]:
     """Headers that make a browser save the reply, and never show it as a page."""
     return {"Content-Disposition": f'attachment; filename="{file_name}"', "X-Content-Type-Options": "nosniff"}
+
+
+def as_csv(file: pq.ParquetFile) -> Iterator[bytes]:
+    with file:
+        names = _defused(pa.array(file.schema_arrow.names)).to_pylist()
+        for number, batch in enumerate(file.iter_batches(batch_rows(file.schema_arrow), use_threads=False)):
+            columns = [_defused(cells) if pa.types.is_string(cells.type) else cells for cells in batch.columns]
+            text = pa.BufferOutputStream()
+            pyarrow.csv.write_csv(pa.table(columns, names), text, pyarrow.csv.WriteOptions(include_header=not number))
+            yield text.getvalue().to_pybytes()
+
+
+def _defused(texts: pa.Array) -> pa.Array:
+    """Put an apostrophe before any text that a spreadsheet would run. A label such as -1 is only a number."""
+    risky = pc.and_not(pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)

@@ -7,11 +7,11 @@ from fastapi.responses import FileResponse
 from service.api.downloads import attachment, download
 from service.api.ids import ModelId
 from service.api.models import StoredModel, show_model
-from service.api.multipart import receive_form, takes_a_file
+from service.api.multipart import Form, takes_a_file
 from service.api.problems import problems
 from service.api.runtime import Parts
+from service.api.uploads import read_in_worker
 from service.errors import InvalidInput, NotFound
-from service.jobs.tasks import Crashed, Handle, Task
 from service.store.models import add_saved
 from service.store.records import get
 from service.store.schema import ModelRow
@@ -31,13 +31,11 @@ def download_model(model_id: ModelId, parts: Parts) -> Response:
 @router.post("", **takes_a_file("A downloaded model."))
 async def import_model(request: Request, parts: Parts) -> StoredModel:
     """Add a model from its file, under a new id. A damaged or edited file is refused."""
-    with parts.store.scratch.folder() as folder:
-        form = await receive_form(request, folder / "upload", parts.settings.max_upload_mb)
-        if form.fields:
-            raise InvalidInput(f"`{min(form.fields)}` is not a known field; send only `file`.")
-        task = Task("service.jobs.uploads:read_model", (folder / "upload",))
-        try:
-            saved = await to_thread.run_sync(parts.executor.run, task, Handle(), limiter=parts.upload_slots)
-        except Crashed:
-            raise InvalidInput("The file crashed the reader, so it is damaged or too big for memory.") from None
+    _, saved = await read_in_worker(request, parts, "read_model", _no_options)
     return show_model(await to_thread.run_sync(add_saved, parts.store, saved))
+
+
+def _no_options(form: Form) -> tuple[()]:
+    if form.fields:
+        raise InvalidInput(f"`{min(form.fields)}` is not a known field; send only `file`.")
+    return ()

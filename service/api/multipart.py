@@ -14,9 +14,9 @@ from service.api.bodies import MAX_SPECIFICATION_MB, media_type, stream_body
 from service.api.problems import problems
 from service.errors import DiskFull, InvalidInput, TooLarge, UnsupportedType
 from service.settings import MB
+from service.store.datasets import MAX_NAME_LENGTH
 
 MAX_FIELDS = 50
-MAX_NAME_LENGTH = 255
 BATCH_BYTES = 2 * MB  # enough to make the hop to a thread negligible
 
 

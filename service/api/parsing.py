@@ -41,7 +41,6 @@ def invalid_input(mistakes: list[Any]) -> InvalidInput:
 
 
 def _place(steps: tuple[str | int, ...]) -> str:
-    steps = steps[1:] if steps[:1] in (("body",), ("query",), ("header",)) else steps
     fields = [str(step)[:80] for step in steps if not UNION_ARM.fullmatch(str(step))]
     return f"`{'.'.join(fields[:STEPS_SHOWN])}`" if fields else "The body"
 

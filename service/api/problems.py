@@ -48,7 +48,9 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
-        return problem_response(invalid_input(list(error.errors())), request.scope)
+        # FastAPI starts each place with the part of the request that holds it, such as `body`.
+        mistakes = [mistake | {"loc": mistake["loc"][1:]} for mistake in error.errors()]
+        return problem_response(invalid_input(mistakes), request.scope)
 
     @app.exception_handler(HTTPException)
     async def unrouted(request: Request, error: HTTPException) -> Response:

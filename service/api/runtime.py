@@ -24,8 +24,7 @@ from service.store.model_cache import ModelCache
 from service.store.store import open_store
 from service.store.sweep import sweep_blobs
 
-KEY_REFRESH_SECONDS = 0.5
-MODEL_REFRESH_SECONDS = 0.25
+REFRESH_SECONDS = 0.25
 SCRATCH_SWEEP_SECONDS = 2
 
 log = logging.getLogger(__name__)
@@ -71,8 +70,8 @@ class Runtime:
             self.dispatcher.start()
         threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
         sweep_seconds = self.settings.sweep_seconds
-        self.repeat(self.keys.refresh, KEY_REFRESH_SECONDS)
-        self.repeat(self.models.refresh, MODEL_REFRESH_SECONDS)
+        self.repeat(self.keys.refresh, REFRESH_SECONDS)
+        self.repeat(self.models.refresh, REFRESH_SECONDS)
         self.repeat(self.store.scratch.sweep, SCRATCH_SWEEP_SECONDS)
         self.repeat(partial(sweep_blobs, self.store, sweep_seconds), sweep_seconds)
 

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from service.api.bodies import JsonRoute
-from service.api.downloads import attachment, download
-from service.api.ids import JobId, ModelId
+from service.api.downloads import as_csv, attachment, download
+from service.api.ids import JobId, ModelName
 from service.api.jobs import Job
 from service.api.problems import problems
 from service.api.runtime import Parts
-from service.api.submissions import IdempotencyKey, OnDataset, card_of, examples, submit
+from service.api.submissions import IdempotencyKey, OnDataset, examples, submit_on_model
 from service.errors import Conflict, DiskFull, NotFound, QueueFull, TooLarge, UnsupportedType
-from service.jobs.scores import ScoringRequest, as_csv, check_scoring
+from service.jobs.scores import ScoringRequest, check_scoring
 from service.store.records import get
 from service.store.schema import JobRow
 
@@ -32,13 +32,13 @@ class ScoringJob(ScoringRequest, OnDataset):
     "/models/{model_id}/scorings", status_code=202, responses=problems(TooLarge, UnsupportedType, QueueFull, DiskFull)
 )
 def score(
-    model_id: ModelId,
+    model_id: ModelName,
     body: Annotated[ScoringJob, examples(beside_the_amount={"keep": ["amount"]})],
     parts: Parts,
     key: IdempotencyKey = None,
 ) -> Job:
     """Predict every row of a stored table. Once the job has succeeded, `GET /v1/jobs/{job_id}/file` has the scores."""
-    return submit(parts, "score", body, key, partial(check_scoring, body, card_of(parts, model_id)), model_id)
+    return submit_on_model(parts, "score", body, key, partial(check_scoring, body), model_id)
 
 
 @router.get("/jobs/{job_id}/file", response_class=Response, responses=download(CSV, PARQUET) | problems(Conflict))

@@ -1,4 +1,4 @@
-"""The routes that start a job, one for each kind."""
+"""The routes that train, compare and evaluate, and how any job is submitted."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,15 +8,16 @@ from fastapi import APIRouter, Body, Header
 from pydantic import BaseModel, Field
 
 from service.api.bodies import JsonRoute
-from service.api.ids import DATASET_EXAMPLE, ModelId
+from service.api.ids import DATASET_EXAMPLE, ModelName
 from service.api.jobs import Job
 from service.api.problems import problems
 from service.api.runtime import Parts, Runtime
 from service.errors import DiskFull, NotFound, QueueFull, TooLarge, UnsupportedType
 from service.jobs.queue import Submission
 from service.model import ModelCard
+from service.store.aliases import get_model
 from service.store.records import get
-from service.store.schema import DatasetRow, JobKind, ModelRow
+from service.store.schema import DatasetRow, JobKind
 from service.tables import Profile
 from service.training.checks import check_evaluation, check_request
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
@@ -93,17 +94,25 @@ def compare(body: Annotated[ComparisonJob, COMPARISON_EXAMPLES], parts: Parts, k
 
 @router.post("/models/{model_id}/evaluations", status_code=202)
 def evaluate(
-    model_id: ModelId,
+    model_id: ModelName,
     body: Annotated[EvaluationJob, examples(the_same_columns={})],
     parts: Parts,
     key: IdempotencyKey = None,
 ) -> Job:
     """Score a stored model on another labelled table. The job's `result` holds the metrics."""
-    return submit(parts, "evaluate", body, key, partial(check_evaluation, body, card_of(parts, model_id)), model_id)
+    return submit_on_model(parts, "evaluate", body, key, partial(check_evaluation, body), model_id)
 
 
-def card_of(parts: Runtime, model_id: str) -> ModelCard:
-    return ModelCard.model_validate(get(parts.store.database, ModelRow, model_id).card)
+def submit_on_model(
+    parts: Runtime,
+    kind: JobKind,
+    body: OnDataset,
+    key: str | None,
+    check: Callable[[ModelCard, Profile], None],
+    model_name: str,
+) -> Job:
+    model = get_model(parts.store.database, model_name)
+    return submit(parts, kind, body, key, partial(check, ModelCard.model_validate(model.card)), model.id, model_name)
 
 
 def submit(
@@ -112,11 +121,12 @@ def submit(
     body: OnDataset,
     key: str | None,
     check: Callable[[Profile], None],
-    input_model_id: str | None = None,
+    model_id: str | None = None,
+    model_name: str | None = None,
 ) -> Job:
     """Queue a job, unless `check` finds in the table's profile that it cannot succeed."""
     request = body.model_dump(mode="json", exclude_unset=True, exclude={"dataset_id"})
-    submission = Submission(kind, body.dataset_id, request, input_model_id)
+    submission = Submission(kind, body.dataset_id, request, model_id, model_name)
     if (job := parts.queue.replay(submission, key)) is None:
         check(Profile.model_validate(get(parts.store.database, DatasetRow, body.dataset_id).profile))
         job = parts.queue.submit(submission, key)

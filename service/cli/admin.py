@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from service.cli.failure import fail, plain_errors
+from service.cli.options import read_settings
 
 if TYPE_CHECKING:
-    from service.settings import Settings
     from service.store.database import Database
 
 commands = typer.Typer()
@@ -102,7 +102,7 @@ def create_key(
     """Print a new key. It cannot be shown again."""
     from service.store import keys
 
-    with _database(data_dir) as database:
+    with _database(data_dir, may_be_first=True) as database:
         typer.echo(keys.create_key(database, name, scope.value))
 
 
@@ -137,21 +137,14 @@ def _copy(source: Path, destination: Path) -> None:
     typer.echo(f"Copied the database and {count} verified file(s) to {destination}.")
 
 
-def read_settings(**flags: Any) -> "Settings":
-    from pydantic import ValidationError
-
-    from service.settings import Settings
-
-    try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
-    except ValidationError as error:
-        mistake = error.errors()[0]
-        fail(f"RAREFY_{str(mistake['loc'][0]).upper()}: {mistake['msg'].removeprefix('Value error, ')}.")
-
-
 @contextmanager
-def _database(data_dir: Path | None) -> Iterator["Database"]:
+def _database(data_dir: Path | None, may_be_first: bool = False) -> Iterator["Database"]:
+    from service.store.backup import require_data
     from service.store.store import open_store
 
-    with plain_errors(), closing(open_store(read_settings(data_dir=data_dir)).database) as database:
-        yield database
+    settings = read_settings(data_dir=data_dir)
+    with plain_errors():
+        if not may_be_first and settings.database_url is None:
+            require_data(settings.data_dir)
+        with closing(open_store(settings).database) as database:
+            yield database

@@ -1,6 +1,7 @@
 """The API, as the commands use it."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,21 +10,16 @@ from urllib.parse import quote
 
 import httpx
 
-from service.cli.failure import Exit, fail
+from service.cli.failure import EXITS, Exit, fail
 from service.cli.terminal import progress_bar
 
 Json = dict[str, Any]
 
 POLL_SECONDS = 0.25
+PATIENCE_SECONDS = 60  # with a server that has stopped answering about a job
 PAGE_ITEMS = 500
 FIRST_START = "the very first start compiles for about a minute"
 ACTIVE = ("queued", "running")
-EXITS = {
-    **dict.fromkeys((400, 409, 413, 415, 422), Exit.BAD_INPUT),
-    **dict.fromkeys((401, 403), Exit.REFUSED),
-    404: Exit.NOT_FOUND,
-    **dict.fromkeys((429, 502, 503, 504), Exit.UNAVAILABLE),
-}
 
 
 def path_of(collection: str, name: str, *rest: str) -> str:
@@ -72,13 +68,27 @@ class Client:
             with progress_bar("Starting") as update:
                 while job["status"] in ACTIVE:
                     update(job["stage"].capitalize(), job["progress"])
-                    job = self.get(path, wait=POLL_SECONDS)
+                    job = self._poll(path, job["id"])
         except KeyboardInterrupt:
             self.send("POST", f"{path}/cancel")
             fail(f"Job {job['id']} was cancelled.", Exit.INTERRUPTED)
         if job["status"] != "succeeded":
             fail(job["error"] or f"Job {job['id']} was cancelled.")
         return job
+
+    def _poll(self, path: str, job_id: str) -> Json:
+        """A job outlives a restart of the server, and so does the wait for it."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            with suppress(httpx.TransportError):
+                reply = self._http.get(path, params={"wait": POLL_SECONDS})
+                if reply.is_success:
+                    return dict(reply.json())
+                if EXITS.get(reply.status_code) != Exit.UNAVAILABLE:
+                    self._refused(reply)
+            if time.monotonic() > deadline:
+                fail(f"No answer from {self._address}; job {job_id} goes on once it is back.", Exit.UNAVAILABLE)
+            time.sleep(1)
 
     def discard(self, collection: str, item: Json) -> None:
         """Tidy up if the server allows it, without hiding whatever went wrong before."""

@@ -23,6 +23,14 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+EXITS = {  # by HTTP status
+    **dict.fromkeys((400, 409, 413, 415, 422), Exit.BAD_INPUT),
+    **dict.fromkeys((401, 403), Exit.REFUSED),
+    404: Exit.NOT_FOUND,
+    **dict.fromkeys((429, 502, 503, 504), Exit.UNAVAILABLE),
+}
+
+
 def printable(text: str) -> str:
     """A column's name may hold line breaks, or codes that a terminal would obey."""
     return CONTROL_CHARACTERS.sub(" ", text)
@@ -53,4 +61,4 @@ def plain_errors() -> Iterator[None]:
     except BrokenPipeError:
         raise  # the reader has seen enough, as with `| head`, and Typer ends quietly
     except (RarefyError, OSError) as error:
-        fail(str(error))
+        fail(str(error), EXITS.get(getattr(error, "status", 0), Exit.FAILED))

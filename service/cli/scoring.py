@@ -1,12 +1,11 @@
 """`rarefy predict`."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, BinaryIO
 
 import typer
 
@@ -44,7 +43,7 @@ def predict(
         model = client.get(path_of("models", model_name))
         dataset = client.upload(file, options)
         tidying.callback(client.discard, "datasets", dataset)
-        body = {"dataset_id": dataset["id"], "keep": keep or _input_columns(dataset, model), "reasons": reasons}
+        body = {"dataset_id": dataset["id"], "keep": keep or "all", "reasons": reasons}
         job = client.send("POST", path_of("models", model["id"], "scorings"), json=body)
         tidying.callback(client.discard, "jobs", job)
         job = client.finish(job)
@@ -70,14 +69,6 @@ def _check_output(output: Path | None, source: Path, as_json: bool) -> None:
         fail(f"There is no folder {output.parent}.", Exit.BAD_INPUT)
     elif output.exists() and output.samefile(source):
         fail("--output would replace the file that is being scored; choose another name.", Exit.BAD_INPUT)
-
-
-def _input_columns(dataset: dict[str, Any], model: dict[str, Any]) -> list[str]:
-    """All of them, except that a file which was scored before gets new scores in place of its old ones."""
-    classes = model["classes"]
-    outputs = {"predicted_label", *(f"probability_{label}" for label in classes)} if classes else {"prediction"}
-    names = [column["name"] for column in dataset["columns"]]
-    return [name for name in names if name not in outputs and not re.fullmatch(r"(reason|contribution)_\d+", name)]
 
 
 @contextmanager

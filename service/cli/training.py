@@ -71,9 +71,11 @@ def train(
     body, options = with_fields(setup | {"ensemble": _ensemble(method)}, fields), pairs(read, "--read")
     with connect(url, key, data_dir, runs_jobs=True, may_be_first=True) as client:
         model_id = _run(client, "/v1/jobs", file, options, body)["model_id"]
-        show_model(client, model_id, as_json)
-        if alias is not None:
-            client.send("PUT", path_of("aliases", alias), json={"model_id": model_id})
+        try:
+            show_model(client, model_id, as_json)  # first, so that a refused alias does not hide the model's id
+        finally:
+            if alias is not None:
+                client.send("PUT", path_of("aliases", alias), json={"model_id": model_id})
     if not as_json:
         place = ["--url", url] if url else ["--data-dir", str(data_dir)] if data_dir else []
         say()

@@ -14,7 +14,7 @@ import psutil
 
 from service.errors import InvalidInput
 from service.jobs.child import Answer, serve
-from service.jobs.tasks import Crashed, Handle, OverLimit, Stopped, Task
+from service.jobs.tasks import CouldNotStart, Crashed, Handle, OverLimit, Stopped, Task
 from service.settings import MB, Settings
 from service.store.blobs import BlobStore
 from service.store.scratch import Scratch
@@ -180,7 +180,7 @@ class LocalExecutor:
             with self._forking:
                 return self._new_worker()
         except (EOFError, OSError, psutil.NoSuchProcess) as error:
-            raise Crashed("A worker process could not start; see the server's log.") from error
+            raise CouldNotStart("A worker process could not start; see the server's log.") from error
 
     def _stand_by(self) -> None:
         """Fork the next worker now, so that no task waits for it."""

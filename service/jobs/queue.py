@@ -5,7 +5,7 @@ cancelled, or that lost its lease, can no longer change the job, and no job is e
 """
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 
 from sqlalchemy import event, exc, func, select
@@ -31,7 +31,8 @@ class Submission:
     kind: JobKind
     dataset_id: str
     request: Json
-    input_model_id: str | None = None
+    input_model_id: str | None = field(default=None, compare=False)  # an alias may move before a repeat
+    input_model_name: str | None = None
 
 
 class Queue:
@@ -45,7 +46,7 @@ class Queue:
             return None
         with self._database.read() as session:
             job = session.scalar(select(JobRow).filter_by(idempotency_key=idempotency_key))
-        if job and Submission(job.kind, job.dataset_id, job.request, job.input_model_id) != submission:
+        if job and Submission(job.kind, job.dataset_id, job.request, None, job.input_model_name) != submission:
             raise InvalidInput(f"This Idempotency-Key made job {job.id} from a different request; use a new key.")
         return job
 

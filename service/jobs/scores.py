@@ -1,13 +1,14 @@
-"""Score a stored table into a Parquet file, a batch at a time, and read that file back as CSV."""
+"""Score a stored table into a Parquet file, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet as pq
 from pydantic import Field
 
@@ -24,14 +25,13 @@ from service.training.target import Source
 
 BATCH_CELLS = 1_000_000
 EXPLAINED_ROWS = 2_000  # reasons are slow, so they are written in smaller batches, which keeps the progress moving
-FORMULA = r"^\s*[-=+@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]|^[\t\r\n]"
-NUMBER = r"^[-+][0-9]*\.?[0-9]+$"
+REASON = re.compile(r"(reason|contribution)_\d+")
 UNCALIBRATED = "The model was trained with validation `none`, so its probabilities are only scores."
 
 
 class ScoringRequest(Specification):
-    keep: ColumnNames = []
-    """Columns of the table, such as an id, to copy in front of the predictions."""
+    keep: ColumnNames | Literal["all"] = []
+    """Columns of the table, such as an id, to copy in front of the predictions. `all` leaves out only older scores."""
     reasons: int = Field(0, ge=0, le=100)
     """How many reasons to give for each row. They take about a thousand times as long as the prediction."""
 
@@ -49,7 +49,7 @@ class Scores(Described):
 
 def check_scoring(request: ScoringRequest, card: ModelCard, profile: Profile) -> None:
     locate([Column(name=f.name, type=f.type) for f in card.features], [column.name for column in profile.columns])
-    if taken := set(_kept_names(request, profile)) & set(_added_fields(request, card).names):
+    if taken := set(_kept_names(request, card, profile)) & set(_added_fields(request, card).names):
         raise InvalidInput(f"The scores have their own column '{min(taken)}'; take it out of `keep`, or rename it.")
 
 
@@ -57,10 +57,10 @@ def write_scores(
     context: Context, model: Model, source: Source, request: ScoringRequest, destination: Path
 ) -> tuple[Scores, list[str]]:
     """Give a description of the file, and the warnings."""
-    kept = read_table(source.path, _kept_names(request, source.profile))
+    kept = read_table(source.path, _kept_names(request, model.card, source.profile))
     plain = pa.schema([(name, _plainest_type(kept[name])) for name in kept.column_names])
     schema = pa.schema([*plain, *_added_fields(request, model.card)])
-    size = min(EXPLAINED_ROWS if request.reasons else BATCH_CELLS, _batch_rows(schema))
+    size = min(EXPLAINED_ROWS if request.reasons else BATCH_CELLS, batch_rows(schema))
     warnings = dict.fromkeys([UNCALIBRATED] if model.card.classes and not model.card.calibrated else [])
     done = 0
     with pq.ParquetWriter(destination, schema) as writer:
@@ -77,28 +77,19 @@ def write_scores(
     return Scores(rows=done, columns=schema.names, calibrated=model.card.calibrated), list(warnings)
 
 
-def as_csv(file: pq.ParquetFile) -> Iterator[bytes]:
-    with file:
-        names = _defused(pa.array(file.schema_arrow.names)).to_pylist()
-        for number, batch in enumerate(file.iter_batches(_batch_rows(file.schema_arrow), use_threads=False)):
-            columns = [_defused(cells) if pa.types.is_string(cells.type) else cells for cells in batch.columns]
-            text = pa.BufferOutputStream()
-            pyarrow.csv.write_csv(pa.table(columns, names), text, pyarrow.csv.WriteOptions(include_header=not number))
-            yield text.getvalue().to_pybytes()
-
-
-def _defused(texts: pa.Array) -> pa.Array:
-    """Put an apostrophe before any text that a spreadsheet would run. A label such as -1 is only a number."""
-    risky = pc.and_not(pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER))
-    return pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
-
-
-def _batch_rows(schema: pa.Schema) -> int:
+def batch_rows(schema: pa.Schema) -> int:
     return max(BATCH_CELLS // len(schema), 1000)
 
 
-def _kept_names(request: ScoringRequest, profile: Profile) -> list[str]:
-    return list(dict.fromkeys(profile.find(name).name for name in request.keep))
+def _kept_names(request: ScoringRequest, card: ModelCard, profile: Profile) -> list[str]:
+    if request.keep != "all":
+        return list(dict.fromkeys(profile.find(name).name for name in request.keep))
+    # In a file that was scored before, the old outputs come last and in order. Any other column is the user's.
+    names, outputs = [column.name for column in profile.columns], _added_fields(ScoringRequest(), card).names
+    start = names.index(outputs[0]) if outputs[0] in names else len(names)
+    old = list(takewhile(lambda name: name in outputs or REASON.fullmatch(name), names[start:]))
+    was_scored = old[: len(outputs)] == outputs and outputs[0] not in {feature.name for feature in card.features}
+    return names[:start] + names[start + len(old) :] if was_scored else names
 
 
 def _plainest_type(cells: pa.ChunkedArray) -> pa.DataType:

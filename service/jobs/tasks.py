@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from service.errors import RarefyError
+from service.errors import RarefyError, TooLarge
 from service.logs import log_ids
 from service.settings import Settings
 from service.store.blobs import BlobStore
@@ -58,11 +58,12 @@ class Crashed(RarefyError):
     """The worker died without an answer. Another attempt may succeed."""
 
 
-class OverLimit(RarefyError):
-    """The task needed more time or memory than the server allows."""
+class CouldNotStart(Crashed):
+    """No worker could be had, which is not the task's doing."""
 
-    status = 413
-    title = "Too large"
+
+class OverLimit(TooLarge):
+    """The task needed more time or memory than the server allows."""
 
 
 class Executor(Protocol):

@@ -19,6 +19,7 @@ MAX_CATEGORIES = 200_000
 MOST_PAIRED_DATES = 5
 DATE_PARTS = 4
 DAY = 86_400
+CHUNK_CELLS = 500_000
 
 
 class Feature(BaseModel):
@@ -73,8 +74,15 @@ class Encoder:
         counts = [len(feature.categories or ()) for feature in self.features]
         return np.pad(counts, (0, self.width - len(counts)))
 
+    @property
+    def chunk_rows(self) -> int:
+        """How many rows to score at once, so that memory stays bounded."""
+        return max(CHUNK_CELLS // self.width, 512)
+
     def columns_of(self, feature: int) -> list[int]:
         """The columns of the matrix that depend on a feature."""
+        if feature not in self._dates:
+            return [feature]
         sources = [*((date,) for date in self._dates for _ in range(DATE_PARTS)), *self._date_pairs]
         return [feature, *(len(self.features) + index for index, used in enumerate(sources) if feature in used)]
 

@@ -19,7 +19,6 @@ from service.model.report import Report
 from service.tables import Column, csv_warnings, parse_records
 
 FEW_ROWS = 100  # up to here, encoding cell by cell beats building a table
-CHUNK_CELLS = 500_000
 BYTES_PER_CATEGORY = 200
 
 
@@ -48,11 +47,6 @@ class Model:
         for part in filter(None, (self.predictor, self.evidence)):
             part.model_dump(context=arrays)
         return sum(array.nbytes for array in arrays.values()) + BYTES_PER_CATEGORY * int(self.encoder.levels.sum())
-
-    @property
-    def chunk_rows(self) -> int:
-        """How many rows to score at once, so that memory stays bounded."""
-        return max(CHUNK_CELLS // self.encoder.width, 512)
 
     def score(self, x: Matrix) -> Floats:
         """Every prediction passes through here, so none that is not a number can reach a reply."""
@@ -84,10 +78,10 @@ class Model:
 
     def predict_table(self, table: pa.Table, threads: int = 1) -> Prediction:
         def predict_chunk(start: int) -> tuple[Floats, list[str]]:
-            x, unseen = self.encoder.encode_table(table.slice(start, self.chunk_rows))
+            x, unseen = self.encoder.encode_table(table.slice(start, self.encoder.chunk_rows))
             return self.score(x), unseen
 
-        starts = range(0, max(table.num_rows, 1), self.chunk_rows)
+        starts = range(0, max(table.num_rows, 1), self.encoder.chunk_rows)
         chunks, unseen = zip(*in_threads(predict_chunk, starts, min(threads, len(starts))), strict=True)
         values, names = np.concatenate(chunks), dict.fromkeys(name for chunk in unseen for name in chunk)
         return Prediction(values, self._labels(values), [*map(_warning, names), *csv_warnings(table)])

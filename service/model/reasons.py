@@ -94,7 +94,7 @@ def explain(model: Model, table: pa.Table, values: Floats, threads: int = 1) -> 
     columns, coalitions = len(model.columns), coalitions_of(model)
     rows = model.encoder.encode_table(table)[0][:, :columns]
     outputs = model.decide(values) if values.shape[1] > 2 else np.full(len(rows), model.positive)
-    chunks = np.array_split(np.arange(coalitions.count), -(-coalitions.count // model.chunk_rows))
+    chunks = np.array_split(np.arange(coalitions.count), -(-coalitions.count // model.encoder.chunk_rows))
     baselines, contributions = np.empty(len(rows)), np.empty(rows.shape)
 
     def worth_of(numbers: Ints, row: int) -> Floats:

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from service.errors import Conflict, Damaged, NotFound
+from service.errors import Conflict, Damaged, DiskFull, NotFound
 from service.store.blobs import LocalBlobs, flush, verify
 from service.store.database import SQLITE_FILE, Database
 from service.store.migrate import migrate
@@ -62,7 +62,12 @@ def _copy_blob(key: str, original: Path, copy: Path) -> None:
 def _snapshot(source: Path, draft: Path) -> set[str]:
     """Copy the database as of one moment, and give the files that it names."""
     with closing(sqlite3.connect(source / SQLITE_FILE)) as live, closing(sqlite3.connect(draft / SQLITE_FILE)) as copy:
-        live.backup(copy)
+        try:
+            live.backup(copy)
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+                raise DiskFull("The copy's disk is full; free some space, then try again.") from error
+            raise Damaged(f"{source / SQLITE_FILE} cannot be copied ({error}); use an older backup.") from error
     with closing(Database.in_folder(draft)) as database:
         migrate(database)
         with database.read() as session:

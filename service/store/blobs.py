@@ -10,10 +10,11 @@ from typing import Protocol
 
 import xxhash
 
-from service.errors import Damaged
+from service.errors import Conflict, Damaged
 from service.store.ids import new_id
 
 KEY = re.compile(r"[a-z]+_[0-9a-f]{24}\.[0-9a-f]{16}")
+OWNER_FILE = "installation"
 REMEDY = "restore it from a backup, or delete it and make it again"
 
 
@@ -32,6 +33,9 @@ class BlobStore(Protocol):
     def delete(self, key: str) -> None: ...
 
     def stored_keys(self) -> Iterator[str]: ...
+
+    def claim(self, installation: str) -> None:
+        """Refuse a place that another database uses, since each would sweep away the other's files."""
 
 
 def new_key(noun: str, path: Path) -> str:
@@ -88,6 +92,21 @@ class LocalBlobs:
 
     def stored_keys(self) -> Iterator[str]:
         return (path.name for path in self.folder.iterdir() if KEY.fullmatch(path.name))
+
+    def claim(self, installation: str) -> None:
+        mark = self.folder.with_name(OWNER_FILE)
+        owner = mark.read_text() if mark.exists() else ""
+        if owner == installation:
+            return
+        if owner and any(self.stored_keys()):
+            raise Conflict(
+                f"{self.folder.parent} holds another database's files; check RAREFY_DATABASE_URL, "
+                "carry them over with `rarefy transfer`, or use another folder."
+            )
+        self.hand_over(installation)
+
+    def hand_over(self, installation: str) -> None:
+        self.folder.with_name(OWNER_FILE).write_text(installation)
 
 
 def _noun(key: str) -> str:

@@ -11,10 +11,8 @@ from obstore import exceptions
 from obstore.store import S3Store
 
 from service.errors import Conflict, RarefyError, StorageAway
-from service.store.blobs import KEY, missing, new_key
+from service.store.blobs import KEY, OWNER_FILE, missing, new_key
 from service.store.cache import FileCache
-
-OWNER_FILE = "installation"
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +45,6 @@ class S3Blobs:
             yield from (file["path"] for page in bucket.list() for file in page if KEY.fullmatch(file["path"]))
 
     def claim(self, installation: str) -> None:
-        """Refuse a place that another database uses, since each would sweep away the other's files."""
         with self._bucket() as bucket:
             try:
                 owner = bytes(bucket.get(OWNER_FILE).bytes()).decode()

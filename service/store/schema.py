@@ -82,6 +82,7 @@ class JobRow(Row):
     kind: Mapped[JobKind]
     dataset_id: Mapped[str] = mapped_column(index=True)
     input_model_id: Mapped[str | None]
+    input_model_name: Mapped[str | None]  # as it was sent, so perhaps an alias
     request: Mapped[Json]
     idempotency_key: Mapped[str | None] = mapped_column(index=True, unique=True)
 
@@ -117,7 +118,6 @@ class ModelRow(Row):
 
 class AliasRow(Row):
     __tablename__ = "aliases"
-    noun = "alias"
 
     name: Mapped[str] = mapped_column(index=True, unique=True)
     model_id: Mapped[str] = mapped_column(index=True)
@@ -126,7 +126,6 @@ class AliasRow(Row):
 
 class KeyRow(Row):
     __tablename__ = "api_keys"
-    noun = "key"
 
     name: Mapped[str] = mapped_column(index=True, unique=True)
     scope: Mapped[KeyScope]

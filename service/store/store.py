@@ -21,6 +21,14 @@ class Store:
 
 
 def open_store(settings: Settings) -> Store:
+    database, installation = open_database(settings)
+    blobs = open_blobs(settings)
+    blobs.claim(installation)
+    return Store(database, blobs, Scratch(settings.data_dir))
+
+
+def open_database(settings: Settings) -> tuple[Database, str]:
+    """The migrated database, and the name by which the place of its files knows it."""
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     database = Database.named_by(settings)
     try:
@@ -31,16 +39,13 @@ def open_store(settings: Settings) -> Store:
         raise Unavailable(f"The database could not be opened: {reason}") from error
     finally:
         database.close()
-    return Store(database, open_blobs(settings, owner=began.isoformat()), Scratch(settings.data_dir))
+    return database, began.isoformat()
 
 
-def open_blobs(settings: Settings, owner: str | None = None) -> BlobStore:
+def open_blobs(settings: Settings) -> BlobStore:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     if settings.storage_url is None:
         return LocalBlobs(settings.data_dir)
     from service.store.s3 import S3Blobs  # an extra
 
-    blobs = S3Blobs(settings.storage, FileCache(settings.data_dir, settings.storage_cache_mb * MB))
-    if owner:
-        blobs.claim(owner)
-    return blobs
+    return S3Blobs(settings.storage, FileCache(settings.data_dir, settings.storage_cache_mb * MB))

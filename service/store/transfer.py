@@ -15,7 +15,8 @@ from service.store.database import Database
 from service.store.migrate import migrate
 from service.store.records import named_blobs
 from service.store.schema import InstallationRow, Row
-from service.store.store import Store, open_store
+from service.store.scratch import Scratch
+from service.store.store import Store, open_blobs, open_database
 
 ROWS_PER_INSERT = 200
 # The new database keeps its own beginning, by which its bucket knows it.
@@ -31,10 +32,15 @@ def transfer(source: Path, settings: Settings) -> tuple[int, int]:
     moves_rows, moves_files = settings.database_url or not in_place, settings.storage_url or not in_place
     with closing(Database.in_folder(source)) as origin:
         migrate(origin)
-        store = open_store(settings)
+        database, installation = open_database(settings)
+        store = Store(database, open_blobs(settings), Scratch(settings.data_dir))
         with closing(store.database), origin.read() as snapshot:
             if moves_rows:
                 _require_empty(store.database)
+            if moves_files:
+                store.blobs.claim(installation)
+            else:  # from now on the old database is refused, or it would sweep away the new one's files
+                LocalBlobs(source).hand_over(installation)
             keys = named_blobs(snapshot) if moves_files else set()
             for key in keys:
                 _copy_file(LocalBlobs(source), key, store)

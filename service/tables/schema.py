@@ -59,7 +59,7 @@ class ColumnProfile(Column):
     ambiguous: bool = Field(default=False, description="Whether nothing settled the decimal mark or the date order.")
 
     def column(self) -> Column:
-        return Column(**{field: getattr(self, field) for field in Column.model_fields})
+        return Column.model_validate(self.__dict__)
 
 
 class ReadOptions(BaseModel):

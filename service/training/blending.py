@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from service.algorithms.arrays import Floats, Ints
+from service.algorithms.arrays import Floats, Ints, class_means
 from service.algorithms.calibration import learn_calibrator
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.calibrated import Calibrated, Calibrator
@@ -54,7 +54,7 @@ def learn_blender(scores: Sequence[Floats], y: Floats, weights: Floats, priors: 
         return Blender(_shrunken_weights(_squared_loss(np.hstack(scores), y, weights), priors))
     # Blending is about ranking, so a class's overall weight is left to the final calibrator.
     labels = y.astype(np.int64)
-    weights = weights * np.bincount(labels)[labels] / np.bincount(labels, weights)[labels]
+    weights = weights / class_means(weights, labels)
     calibrators = [learn_calibrator(own, labels, weights) for own in scores]
     chances = np.stack([calibrator.apply(own) for calibrator, own in zip(calibrators, scores, strict=True)], axis=2)
     return Blender(_shrunken_weights(_log_loss(chances, labels, weights), priors), calibrators)

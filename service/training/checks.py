@@ -14,6 +14,7 @@ MOST_IMPLIED_CLASSES = 20
 MAX_TOTAL_MEMBERS = 100_000
 MAX_SLOW_SECONDS = 3_600
 LEAST_ROWS = 4
+LARGEST_NUMBER = 1e30  # leaves are held in single precision, and the metrics multiply sums of weights
 
 
 def check_request(request: TrainingRequest | ComparisonRequest, profile: Profile) -> None:
@@ -153,3 +154,5 @@ def _check_method(method: Method, shape: Shape, fits: int) -> None:
 def _require_numbers(column: ColumnProfile, role: str) -> None:
     if column.type != "number":
         raise InvalidInput(f"Column '{column.name}' holds {column.type} values, but the {role} must be a number.")
+    if any(isinstance(end, float) and abs(end) > LARGEST_NUMBER for end in (column.minimum, column.maximum)):
+        raise InvalidInput(f"Column '{column.name}' passes {LARGEST_NUMBER:g}, too large for a {role}; scale it down.")

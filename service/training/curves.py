@@ -3,6 +3,7 @@
 import numpy as np
 
 from service.algorithms.arrays import Floats, Ints
+from service.algorithms.ordering import rising
 from service.model.report import Curve, Curves, ThresholdRow
 from service.training.metrics import judged_classes
 from service.training.sweep import Sweep
@@ -33,12 +34,12 @@ def class_curves(
 
 def binned_means(predicted: Floats, actual: Floats, weights: Floats, mass: Floats) -> Curve:
     """The mean outcome against the mean prediction, in bins of about equal mass."""
-    order = np.argsort(predicted)
+    order = rising(predicted)
     running = mass[order].cumsum()
     edges = predicted[order][np.searchsorted(running, running[-1] * np.arange(1, RELIABILITY_BINS) / RELIABILITY_BINS)]
-    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+    bins = np.searchsorted(edges, predicted)
     totals = np.bincount(bins, weights)
-    return _curve(np.bincount(bins, weights * predicted) / totals, np.bincount(bins, weights * actual) / totals)
+    return _curve(*(np.bincount(bins, weights * each)[totals > 0] / totals[totals > 0] for each in (predicted, actual)))
 
 
 def threshold_table(sweep: Sweep, chosen: float) -> list[ThresholdRow]:

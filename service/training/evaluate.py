@@ -18,14 +18,14 @@ from service.training.sweep import Sweep
 from service.training.target import Source, Target, read_amounts, read_target, true_weights
 
 
-def evaluate(model: Model, source: Source, request: EvaluationRequest) -> Evaluation:
+def evaluate(model: Model, source: Source, request: EvaluationRequest, threads: int = 1) -> Evaluation:
     card = model.card
     check_evaluation(request, card, source.profile)
     target = _read_truth(model, source, request.target or card.target)
     weights = true_weights(request, source, target, model.positive)
     bootstrap, parts, warnings = Bootstrap(weights, None), [], dict.fromkeys(target.warnings)
     for batch in read_batches(source.path, source.profile, model.columns):
-        prediction = model.predict_table(batch)
+        prediction = model.predict_table(batch, threads)
         parts.append(prediction.values)
         warnings |= dict.fromkeys(prediction.warnings)
     outputs = np.concatenate(parts)[target.rows]
@@ -51,7 +51,7 @@ def _read_truth(model: Model, source: Source, name: str) -> Target:
     """With the labels numbered as the model numbers them."""
     classes = model.card.classes
     target = read_target(source, source.profile.find(name), classes is not None)
-    if len(np.unique(target.y)) < 2:
+    if not len(target.y) or not np.ptp(target.y):
         raise InvalidInput(f"Column '{name}' has fewer than two values, so there is nothing to measure against.")
     if classes is None:
         return target

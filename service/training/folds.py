@@ -52,9 +52,10 @@ def make_folds(setup: Setup, samples: Samples) -> tuple[list[Fold], list[str]]:
         if len(folds) < validation.folds:
             cause = "the rarest class is tiny" if count < validation.folds else "there are too few groups or periods"
             warnings.append(f"Only {len(folds)} of {validation.folds} folds were used, because {cause}.")
-    held = np.concatenate([np.zeros(0, np.int64), *(test for train, test in folds if len(train))])
+    measured = folds[1:] if isinstance(validation, ByTime) and len(folds) > 1 else folds  # the first only teaches
+    held = np.concatenate([np.zeros(0, np.int64), *(test for train, test in measured if len(train))])
     groups = held if samples.ties.groups is None else samples.ties.groups[held]
-    if len(np.unique(groups)) < 2 or len(np.unique(samples.labels[held])) < min(samples.n_classes, 2):
+    if not len(held) or not np.ptp(groups) or (samples.n_classes and not np.ptp(samples.labels[held])):
         raise InvalidInput(
             f"The validation method '{validation.method}' holds out too few rows, or only one class; "
             "add rows, or change the method or its settings."
@@ -78,7 +79,7 @@ def _merge(first: Ints, second: Ints) -> Ints:
 
 def _copies_warning(groups: Ints, target: Target) -> str:
     originals = np.unique(groups, return_index=True)[1]
-    warning = f"Rows that copy another ({len(groups) - len(originals):,}) were kept on its side of every split."
+    warning = f"Rows that copy another ({len(groups) - len(originals):,}) were never put across a split from it."
     if len(target.classes) == 2 and abs(target.y.mean() - target.y[originals].mean()) > NOTABLE_COPIES:
         warning += " If the file was oversampled, give the true `base_rate`, or upload it without the copies."
     return warning

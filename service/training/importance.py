@@ -11,6 +11,7 @@ from service.training.problem import Problem
 PROBES = 20_000  # rows times features, over all folds
 PROBED_ROWS = (16, 400)  # in a fold
 BATCH_CELLS = 2_000_000
+MAX_FEATURES = 5_000  # the work grows with their square, so a wider table gets no ranking
 
 
 def probed_rows(problem: Problem, fold: int) -> tuple[Ints, Ints]:
@@ -26,7 +27,7 @@ def probed_rows(problem: Problem, fold: int) -> tuple[Ints, Ints]:
 def probe(problem: Problem, fold: int, score: Callable[[Matrix], Floats]) -> Floats:
     """The probed rows' scores with each feature shuffled in turn, and last with none: features + 1, rows, outputs."""
     own, lent = (problem.samples.x_of(rows) for rows in probed_rows(problem, fold))
-    n_features = len(problem.encoder.features)
+    n_features = len(problem.encoder.features) if len(problem.encoder.features) <= MAX_FEATURES else 0
     scores = np.repeat(score(own)[None], n_features + 1, axis=0)
     differs = (own != lent) & ~(np.isnan(own) & np.isnan(lent))  # in a sparse table most swaps change nothing
     step = max(BATCH_CELLS // own.size, 1)

@@ -6,6 +6,7 @@ from service.algorithms.arrays import Bytes, Flags, Floats, Ints
 from service.algorithms.kernels import kernel
 from service.algorithms.samples import Samples
 from service.algorithms.trees.binning import GAP_BIN
+from service.algorithms.wide_categories import encode_wide
 
 SCANNED_ROWS = 20_000  # of each class
 MOST_COARSE_BINS = 48
@@ -20,11 +21,12 @@ GUARANTEES = "One of its values always comes with the same rare class."
 def find_leaks(samples: Samples, columns: int, threads: int) -> dict[int, str]:
     """The reason to suspect each of the first `columns` columns, where there is one."""
     strata = samples.strata if samples.n_classes else _quartiles(samples.y)
-    strata = [rows[:: 1 + len(rows) // SCANNED_ROWS] for rows in strata if len(rows) >= LEAST_CLASS_ROWS]
+    strata = [rows for rows in strata if len(rows) >= LEAST_CLASS_ROWS]
     if len(strata) < 2:
         return {}
-    table, sizes = samples.binned(threads), np.array([len(rows) for rows in strata])
-    is_rare = (sizes < sizes.max() / 2) & bool(samples.n_classes)
+    is_rare = np.array([2 * len(rows) < max(map(len, strata)) and samples.n_classes > 0 for rows in strata])
+    strata = [rows[:: 1 + len(rows) // SCANNED_ROWS] for rows in strata]
+    table, sizes = encode_wide(samples, seed=0)[0].binned(threads), np.array([len(rows) for rows in strata])
     skill, sure = _scan(table.bins[:columns], table.n_bins, table.categorical, np.concatenate(strata), sizes, is_rare)
     return {
         int(column): GIVES_AWAY if skill[column] >= TELLING_SKILL else GUARANTEES

@@ -6,6 +6,7 @@ import numpy as np
 
 from service.algorithms.arrays import Flags, Floats, Ints
 from service.algorithms.kernels import kernel
+from service.algorithms.ordering import falling
 from service.model.card import ClassMetrics, Metrics
 from service.training.sweep import f_beta, ratio
 
@@ -35,7 +36,7 @@ class Bootstrap:
 
     def areas(self, scores: Floats, is_positive: Flags) -> Floats:
         """Average precision and ROC AUC, by replicate."""
-        order = np.argsort(-scores)
+        order = falling(scores)
         # Only the scores of positive rows need a step of their own. The negative rows between two of them share one.
         marks = np.unique(scores[is_positive])
         steps = np.searchsorted(marks, scores[order]) + np.searchsorted(marks, scores[order], "right")
@@ -55,7 +56,8 @@ def regression_metrics(predictions: Floats, y: Floats, bootstrap: Bootstrap) -> 
         "mae": bootstrap.means(np.abs(errors)),
         "r2": ratio(variance - squared, variance),
     }
-    baselines = {"rmse": np.sqrt(variance[0]), "mae": bootstrap.means(np.abs(deviations))[0], "r2": 0.0}
+    median = np.quantile(y, 0.5, weights=bootstrap.weights, method="inverted_cdf")  # the constant of least error
+    baselines = {"rmse": np.sqrt(variance[0]), "mae": bootstrap.means(np.abs(y - median))[0], "r2": 0.0}
     return Metrics(rows=len(y), **_headline(replicates, baselines))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from service.algorithms.arrays import Columns, Floats, Matrix
+from service.algorithms.arrays import Columns, Floats, Matrix, class_means
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Fold
 from service.model.card import ColumnNote
@@ -53,9 +53,7 @@ def prepare(source: Source, request: Setup) -> Problem:
     weights = true_weights(request, source, target, positive)
     if request.weight_column is not None:
         # A class's overall weight is for the calibrator to apply. In the fit it would undo the resampling.
-        samples = replace(
-            samples, weights=weights / (np.bincount(samples.labels, weights) / samples.sizes)[samples.labels]
-        )
+        samples = replace(samples, weights=weights / class_means(weights, samples.labels))
     folds, fold_warnings = make_folds(request, samples)
     return Problem(
         request=request,
@@ -74,15 +72,16 @@ def prepare(source: Source, request: Setup) -> Problem:
 
 def _read_features(source: Source, columns: list[ColumnProfile], target: Target) -> tuple[Encoder, Matrix]:
     """A few columns at a time, so that the table is never in memory beside the matrix."""
-    width = Encoder([Feature(column=column.column()) for column in columns]).width
+    schema = [column.column() for column in columns]
+    width = Encoder([Feature(column=column) for column in schema]).width
     x, features = np.empty((len(target.rows), width), order="F"), list[Feature]()
     step = max(CELLS_PER_READ // source.profile.rows, 1)
     for start in range(0, len(columns), step):
         table = read_table(source.path, [column.name for column in columns[start : start + step]])
         if len(target.rows) < table.num_rows:
             table = table.take(target.rows)
-        for column in columns[start : start + step]:
-            feature = learn_feature(column.column(), table[column.name])
+        for column in schema[start : start + step]:
+            feature = learn_feature(column, table[column.name])
             categories = None if feature.categories is None else pa.array(feature.categories, pa.string())
             x[:, len(features)] = as_numbers(table[column.name], categories)
             features.append(feature)

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
+import numpy as np
 from joblib import Parallel, delayed
 
-from service.algorithms.arrays import Floats
+from service.algorithms.arrays import Floats, Matrix
 from service.algorithms.fitting import Context, Fitted
 from service.algorithms.methods.base import Method
 from service.algorithms.validation import fit_scorer
@@ -65,7 +66,14 @@ def run_fit(problem: Problem, fit: Fit, threads: int, progress: Callable[[float]
             return FitResult(fit, time.perf_counter() - started, fitted)
         fold = problem.folds[fit.fold]
         score = fit_scorer(train, samples, fold.train, context)
-        scores, probes = score(samples.x_of(fold.test)), probe(problem, fit.fold, score)
+
+        def watched(x: Matrix) -> Floats:
+            watch(0.0)
+            return score(x)
+
+        chunks = np.array_split(fold.test, -(-len(fold.test) // problem.encoder.chunk_rows))
+        scores = np.concatenate([watched(samples.x_of(rows)) for rows in chunks])
+        probes = probe(problem, fit.fold, watched)
         return FitResult(fit, time.perf_counter() - started, scores=scores, probes=probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:

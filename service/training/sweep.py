@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from service.algorithms.arrays import Flags, Floats
+from service.algorithms.ordering import falling
 from service.model.rules import (
     AlertRate,
     BalancedAccuracy,
@@ -39,7 +40,7 @@ class Sweep:
 
     @classmethod
     def of(cls, scores: Floats, is_positive: Flags, weights: Floats, mistake_costs: Floats | float = 1.0) -> "Sweep":
-        order = np.argsort(-scores)
+        order = falling(scores)
         ranked = scores[order]
         ends = np.append(np.flatnonzero(np.diff(ranked)), len(ranked) - 1)
 

@@ -21,7 +21,7 @@ from service.training.rethreshold import with_threshold
 from service.training.runner import FITTING_SHARE, Fit, FitResult, Runner
 from service.training.target import Source
 
-TYPICAL_ROW_SAMPLE = 1_000
+TYPICAL_CELLS, TYPICAL_ROWS = 200_000, (100, 1_000)  # the sample that the typical row comes from
 
 
 class Trained(NamedTuple):
@@ -167,6 +167,7 @@ def _leak_notes(problem: Problem, threads: int) -> list[ColumnNote]:
 def _typical_row(problem: Problem) -> np.ndarray:
     """The median of each number, and the commonest category, whose code is 0."""
     samples, n_features = problem.samples, len(problem.encoder.features)
-    ordered = np.sort(samples.x[:: 1 + len(samples) // TYPICAL_ROW_SAMPLE, :n_features], axis=0)
+    step = 1 + len(samples) // np.clip(TYPICAL_CELLS // n_features, *TYPICAL_ROWS)
+    ordered = np.sort(samples.x[::step, :n_features], axis=0)
     medians = ordered[np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0) // 2, np.arange(n_features)]
     return np.where(samples.levels[:n_features] > 0, 0.0, medians)

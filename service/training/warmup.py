@@ -12,7 +12,7 @@ import numpy as np
 from service.algorithms.arrays import Columns
 from service.algorithms.fitting import Context
 from service.algorithms.libraries.boosters import Library, load_library
-from service.algorithms.methods.bagging import SmoteBagging
+from service.algorithms.methods.bagging import BalancedRandomForest, SmoteBagging
 from service.algorithms.methods.boosting import AdaBoost, RusBoost
 from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.samples import Samples
@@ -33,10 +33,10 @@ def warm_up() -> None:
             load_library(library)
 
     warm_up_prediction()
-    x = np.asfortranarray(np.random.default_rng(0).normal(size=(60, 2)))
-    samples = Samples(Columns(x), np.zeros(2, np.int64), np.repeat([1.0, 0.0], [20, 40]), 2)
-    for method in (SmoteBagging, AdaBoost, RusBoost, SelfPaced):
+    x = np.asfortranarray(np.random.default_rng(0).normal(size=(200, 2)))
+    samples = Samples(Columns(x), np.zeros(2, np.int64), np.repeat([1.0, 0.0], [10, 190]), 2)
+    for method in (BalancedRandomForest, SmoteBagging, AdaBoost, RusBoost, SelfPaced):
         method(n_estimators=2).fit(samples, Context())
     row_patterns(x)
     find_leaks(samples, 2, threads=1)
-    Bootstrap(np.ones(60), None).areas(x[:, 0], samples.y == 1)
+    Bootstrap(np.ones(200), None).areas(x[:, 0], samples.y == 1)

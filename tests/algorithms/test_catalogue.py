@@ -89,11 +89,12 @@ def test_a_method_keeps_the_contract(name, n_classes):
     np.testing.assert_array_equal(revived.predict(fresh.x), scores)
 
 
-@pytest.mark.parametrize(("name", "n_classes"), cases(0, 2))
+@pytest.mark.parametrize(("name", "n_classes"), cases(0, 2, 3))
 def test_a_method_survives_a_hopeless_table(name, n_classes):
     """One rare row, a constant column, an empty one, a huge one and a category that never varies."""
     huge = np.random.default_rng(0).normal(size=30) * 1e300
-    samples = samples_of(np.c_[np.ones(30), np.full(30, np.nan), huge, np.zeros(30)], np.arange(30) == 7, n_classes)
+    y = (np.arange(30) == 7) + 2 * (np.arange(30) == 9) * (n_classes == 3)
+    samples = samples_of(np.c_[np.ones(30), np.full(30, np.nan), huge, np.zeros(30)], y, n_classes)
     samples.levels[3] = 1
     predictor = SPECIFICATIONS[name].fit(samples, Context()).predictor
     assert predictor.check(4) == max(n_classes, 1)

@@ -64,3 +64,9 @@ def test_a_wide_category_is_learned_from_without_leaking_the_label(has_signal):
     outside = roc_auc_score(y[12_000:], fitted.predictor.predict(codes[12_000:, None] * 1.0)[:, 1])
     assert inside == pytest.approx(outside, abs=0.04)
     assert (outside > 0.7) == has_signal
+
+
+def test_a_row_does_not_train_a_time_fold_that_tests_its_copy():
+    groups = np.arange(600) % 450
+    for train, test in Ties(groups, np.arange(600.0)).folds(np.zeros(600, int), 5, 0):
+        assert not set(groups[train]) & set(groups[test])

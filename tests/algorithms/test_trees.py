@@ -103,3 +103,25 @@ def test_a_random_cut_is_uniform_over_the_values_not_their_ranks():
     samples = samples_of(x, np.arange(200) % 2)
     trees = fit("extra_trees", samples, n_estimators=400, max_depth=1).predictor
     assert np.median(trees.nodes["threshold"][trees.roots]) == pytest.approx(x.max() / 2, rel=0.2)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_flag_that_the_sample_of_edges_misses_still_gets_its_bin(sign):
+    flag = (np.arange(400_000) == 123_456) * sign
+    samples = samples_of(flag, flag * 1000, 0)
+    assert tree(samples).predict(samples.x)[123_456, 0] == pytest.approx(sign * 1000)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+@pytest.mark.parametrize("limits", [{}, {"min_samples_leaf": 7}, {"splitter": "random"}], ids=str)
+def test_each_leaf_holds_the_mean_of_the_rows_that_reach_it(n_classes, limits):
+    """Nine columns of every kind, so that they meet in every lane of full and partial blocks."""
+    parts = [mixed(800, n_classes, seed) for seed in range(3)]
+    x = np.hstack([part.x for part in parts])
+    x[np.random.default_rng(0).random(x.shape) < 0.1] = np.nan
+    samples = samples_of(x, parts[0].y, n_classes, [0, 6, 0] * 3)
+    predicted = tree(samples, max_depth=6, **limits).predict(samples.x)
+    truth = np.eye(n_classes)[samples.labels] if n_classes else samples.y[:, None]
+    values, leaf, sizes = np.unique(predicted, axis=0, return_inverse=True, return_counts=True)
+    np.testing.assert_allclose([truth[leaf == each].mean(axis=0) for each in range(len(values))], values, atol=1e-5)
+    assert sizes.min() >= limits.get("min_samples_leaf", 1)

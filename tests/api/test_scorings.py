@@ -98,3 +98,12 @@ def test_the_file_goes_with_its_job(server, fraud_model, annotated):
     (made,) = set(server.data_dir.glob("blobs/job_*")) - before
     server.http.delete(f"/v1/jobs/{job['id']}").raise_for_status()
     assert not made.exists()
+
+
+def test_a_repeat_returns_the_first_job_though_its_alias_has_moved(server, fraud_model, payments):
+    def score_through_alias(model_id):
+        ok(server.http.put("/v1/aliases/nightly", json={"model_id": model_id}))
+        headers = {"Idempotency-Key": "scores-1"}
+        return ok(server.http.post("/v1/models/nightly/scorings", json={"dataset_id": payments}, headers=headers))
+
+    assert score_through_alias(fraud_model)["id"] == score_through_alias(server.train(payments, "fraud", **QUICK))["id"]

@@ -54,3 +54,8 @@ def test_identifiers_come_back_as_they_were_written(ask, fraud_model, tmp_path):
     lines = ["zip,card,amount,country,channel,hour,account_days", *(f"{a},{b},5,DE,web,3,9" for a, b in cells)]
     (tmp_path / "new.csv").write_text("\n".join(lines))
     assert [row[:2] for row in csv.reader(ask("predict", fraud_model, "new.csv").stdout.splitlines()[1:])] == cells
+
+
+def test_a_column_that_only_has_the_name_of_an_output_is_kept(ask, fraud_model, tmp_path):
+    (tmp_path / "new.csv").write_text("reason_1,amount,country,channel,hour,account_days\nlate,5,DE,web,3,9\n")
+    assert next(csv.DictReader(ask("predict", fraud_model, "new.csv").stdout.splitlines()))["reason_1"] == "late"

@@ -46,7 +46,7 @@ def test_a_folder_from_a_newer_release_is_refused_untouched(store, settings):
 
     before = contents()
     run = rarefy("serve", "--host", "127.0.0.1", "--port", free_port(), "--data-dir", settings.data_dir)
-    assert run.returncode == 1
+    assert run.returncode == 2
     assert "newer release" in run.stderr
     assert "Traceback" not in run.stderr
     assert contents() == before

@@ -43,7 +43,7 @@ def test_a_second_database_may_not_use_the_same_files(store, settings, tmp_path)
 
 def test_a_wrong_key_is_named(settings):
     environment = os.environ | {"RAREFY_STORAGE_URL": settings.storage, "AWS_SECRET_ACCESS_KEY": "wrong"}
-    run = rarefy("keys", "list", "--data-dir", settings.data_dir, env=environment)
+    run = rarefy("keys", "create", "admin", "--data-dir", settings.data_dir, env=environment)
     assert (run.returncode, run.stderr.count("\n")) == (1, 1)
     assert "AWS_* keys" in run.stderr
 

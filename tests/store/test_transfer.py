@@ -56,3 +56,13 @@ def test_a_transfer_that_met_a_damaged_file_can_be_repeated_but_one_that_ended_c
 def test_a_transfer_needs_a_destination(old, settings, tmp_path):
     with pytest.raises(InvalidInput, match="RAREFY_DATABASE_URL"):
         transfer(tmp_path / "old", settings)
+
+
+@shared
+def test_the_old_database_is_refused_once_its_files_have_passed_to_the_new_one(old, settings, tmp_path):
+    moved = settings.model_copy(update={"storage_url": None, "data_dir": tmp_path / "old"})
+    with pytest.raises(Conflict, match="rarefy transfer"):
+        open_store(moved)
+    transfer(tmp_path / "old", moved)
+    with pytest.raises(Conflict, match="another database's files"):
+        open_store(Settings(data_dir=tmp_path / "old", database_url=None))

@@ -13,6 +13,7 @@ NONE = {"method": "none"}
 @pytest.fixture(scope="module")
 def profile(bench):
     extra = {"visits": np.arange(ROWS) % 30, "same": np.ones(ROWS), "once": (np.arange(ROWS) == 0) * 1}
+    extra["vast"] = np.linspace(1.5, 1e40, ROWS)
     return bench.store(payments(ROWS) | extra).profile
 
 
@@ -33,6 +34,7 @@ def profile(bench):
         ({"positive_label": "maybe"}, "positive_label"),
         ({"exclude": ["nothing"]}, "'nothing'"),
         ({"exclude": ["risk"], "include": ["risk"]}, "'risk'"),
+        ({"weight_column": "vast"}, "too large for a weight"),
         ({"weight_column": "risk"}, "above zero"),
         ({"threshold": {"rule": "cost", "false_positive": 1, "false_negative": "country"}}, "'country'"),
         ({"validation": NONE, "threshold": {"rule": "f_beta"}}, "'fixed'"),

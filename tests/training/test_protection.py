@@ -119,3 +119,11 @@ def test_a_category_of_thousands_of_values_does_not_leak_the_label(bench):
     card = bench.train(table, validation={"method": "holdout"}).card
     assert "merchant" in names(card.features)
     assert card.metrics.roc_auc == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_leak_is_flagged_in_a_large_table_and_in_a_category_of_many_values(bench):
+    table = noise(70_000, rate=0.2, columns=1)
+    fraud, code = table["target"] == 1, RNG.integers(0, 100, 70_000) * 10
+    code += np.where(fraud, RNG.integers(0, 2, 70_000), RNG.integers(2, 10, 70_000))
+    leaks = {"chargeback": (fraud & (RNG.random(70_000) < 0.3)) * 1, "resolution": np.char.add("r", code.astype(str))}
+    assert names(bench.train(table | leaks, validation=ONE_FIT).card.leaks) == set(leaks)

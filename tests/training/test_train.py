@@ -159,6 +159,21 @@ for target in ("target", "country", "amount"):
     model = bench.train(table, target=target, ensemble={"algorithm": "auto"}, validation={"method": "holdout"})
     bench.predict(model, table)
 bench.train({name: table[name] for name in ("risk", "target")})
+bench.train(payments(3000) | {"target": (payments(3000)["amount"] > 200) * 1})
 print([kernel for kernel, count in zip(kernels, before) if len(kernel.signatures) > count])
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_validation_by_time_is_refused_if_no_rare_row_would_be_measured(bench):
+    table = noise(1200) | {"day": np.arange(1200) // 10}
+    table["target"][390:] = 0
+    with pytest.raises(InvalidInput, match="only one class"):
+        bench.train(table, validation={"method": "time", "column": "day"})
+
+
+def test_the_baseline_of_the_mean_absolute_error_is_the_best_constant_s(bench):
+    table = noise(600)
+    table["target"] = table["target"] * 100.5
+    metrics = bench.train(table, ensemble={"algorithm": "linear_regression"}).card.metrics
+    assert metrics.baselines["mae"] == pytest.approx(table["target"].mean())

@@ -40,7 +40,8 @@ def convert(booster: lightgbm.Booster, task: Task) -> tuple[Forest, Floats]:
     text = booster.model_to_string()
 
     def field(name: str, dtype: type = np.int64) -> np.ndarray:
-        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)), dtype, sep=" ")
+        # A tree with no split leaves only a space, which numpy would read as a number.
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.*)", text)).strip(), dtype, sep=" ")
 
     kind, threshold = field("decision_type"), field("threshold", np.float64)
     is_categorical = kind & IS_CATEGORICAL > 0

@@ -1,7 +1,7 @@
 """The default method: a portfolio of unlike models, whose effort follows the table's size and nothing else."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +12,10 @@ from service.algorithms.methods.base import BOTH_TASKS, About, Method, tag
 from service.algorithms.methods.gradient import LightGbm
 from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.methods.single import (
+    Estimator,
+    LinearEstimator,
     LinearRegression,
+    LogisticEstimator,
     LogisticRegression,
     SvmEstimator,
     TreeEstimator,
@@ -22,6 +25,7 @@ from service.algorithms.samples import Samples, Shape
 from service.algorithms.stacking import fit_each
 
 KERNEL_ROWS = 2_000  # in a bag, since an SVM's time grows with their square
+LINEAR_ROWS = 200_000  # its matrix is dense, with up to 50 columns for each category
 FOREST_ROWS = 100_000  # for each tree
 SMALL_TABLE_ROWS = 15_000
 SELF_PACED_CELLS = 100_000  # in a bag; beyond this, there are fewer members
@@ -55,13 +59,13 @@ def portfolio(shape: Shape) -> list[Candidate]:
     if not shape.class_sizes:
         forest = forest.model_copy(update={"max_features": max(0.33, _column_share(shape))})
         return [
-            Candidate(LinearRegression(scaling="robust", alpha=1.0), 0.1),
+            Candidate(_linear(shape), 0.1),
             Candidate(_boosting(shape, shape.rows), 0.5),
             Candidate(forest, 0.25),
             Candidate(_kernel_bags(shape), 0.15),
         ]
     candidates = [
-        Candidate(LogisticRegression(scaling="robust", C=0.3), 0.12),
+        Candidate(_linear(shape), 0.12),
         Candidate(_boosting(shape, shape.rows - max(shape.class_sizes)), 0.33),
         Candidate(_self_paced(shape, 100, 0.5, TreeEstimator(splitter="random", max_features=0.5)), 0.2),
         Candidate(_self_paced(shape, 50, 1.0, TreeEstimator()), 0.15),
@@ -93,15 +97,26 @@ def _boosting(shape: Shape, telling_rows: int) -> LightGbm:
     )
 
 
+def _linear(shape: Shape) -> Method:
+    settings: dict[str, Any] = {"scaling": "robust"} | ({"C": 0.3} if shape.class_sizes else {"alpha": 1.0})
+    if shape.rows <= LINEAR_ROWS:
+        return (LogisticRegression if shape.class_sizes else LinearRegression)(**settings)
+    return _bags(shape, (LogisticEstimator if shape.class_sizes else LinearEstimator)(**settings), LINEAR_ROWS, 0.001)
+
+
 def _kernel_bags(shape: Shape) -> Method:
-    svm = SvmEstimator(C=2.0, scaling="robust")
+    return _bags(shape, SvmEstimator(C=2.0, scaling="robust"), KERNEL_ROWS, 0.2)
+
+
+def _bags(shape: Shape, estimator: Estimator, rows: int, least_ratio: float) -> Method:
+    """A few bags of about so many rows at most, each with all the rare ones if they fit."""
     rare_rows = shape.rows - max(shape.class_sizes, default=0)
-    if shape.class_sizes and 2 * rare_rows <= KERNEL_ROWS:
-        ratio = _ratio(shape, max(0.2, rare_rows / (KERNEL_ROWS - rare_rows)))
+    if shape.class_sizes and 2 * rare_rows <= rows:
+        ratio = _ratio(shape, max(least_ratio, rare_rows / (rows - rare_rows)))
         members = 1 if reduced_rows(shape, ratio) == shape.rows else 3
-        return UnderBagging(n_estimators=members, sampling_ratio=ratio, estimator=svm)
-    members = 1 if shape.rows <= KERNEL_ROWS else 2
-    return Bagging(n_estimators=members, max_samples=min(shape.rows, KERNEL_ROWS), bootstrap=False, estimator=svm)
+        return UnderBagging(n_estimators=members, sampling_ratio=ratio, estimator=estimator)
+    members = 1 if shape.rows <= rows else 2
+    return Bagging(n_estimators=members, max_samples=min(shape.rows, rows), bootstrap=False, estimator=estimator)
 
 
 def _column_share(shape: Shape) -> float:

@@ -1,6 +1,6 @@
 """Predictors that are made of other predictors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -29,7 +29,7 @@ class Blend(Predictor):
     pooling: Pooling
 
     def predict(self, x: Matrix) -> Floats:
-        return pool([part.predict(x) for part in self.parts], self.weights, self.pooling)
+        return pool((part.predict(x) for part in self.parts), self.weights, self.pooling)
 
     def check(self, columns: int) -> int:
         outputs = {part.check(columns) for part in self.parts}
@@ -106,15 +106,14 @@ def hardened(part: Predictor) -> Predictor:
     return Vote(voter=part)
 
 
-def pool(scores: Sequence[Floats], weights: Floats, pooling: Pooling) -> Floats:
+def pool(scores: Iterable[Floats], weights: Floats, pooling: Pooling) -> Floats:
     if pooling == "median":
-        values = np.hstack(scores)
+        values = np.hstack(list(scores))
         order = values.argsort(axis=1, kind="stable")
         middle = (weights[order].cumsum(axis=1) >= 0.5).argmax(axis=1, keepdims=True)
         return np.take_along_axis(values, np.take_along_axis(order, middle, axis=1), axis=1)
-    total = np.zeros_like(scores[0])
-    for part, weight in zip(scores, weights, strict=True):
-        total += weight * (_logarithms(part) if pooling == "geometric" else part)
+    terms = map(_logarithms, scores) if pooling == "geometric" else scores  # one in memory at a time
+    total = np.asarray(sum(weight * term for term, weight in zip(terms, weights, strict=True)))
     return softmax(total) if pooling == "geometric" else total
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from service.algorithms.arrays import Bytes, Columns, Flags, Floats, Ints, Matrix
 from service.algorithms.kernels import kernel
 from service.algorithms.threads import in_threads
-from service.algorithms.trees.edges import MAX_BINS, balanced_sample, place_edges
+from service.algorithms.trees.edges import MAX_BINS, EdgeSample, balanced_sample, place_edges
 from service.algorithms.trees.intrinsics import COMPARED_AT_ONCE, count_below
 
 GAP_BIN = 255
@@ -47,12 +47,20 @@ def bin_columns(x: Columns, levels: Ints, strata: list[Ints], threads: int) -> B
     def bin_some(first: int) -> None:
         some = slice(first, first + step)
         values = x.columns(some)
-        place_edges(values, levels[some], sample, edges[some], binned.n_bins[some])
+        _find_edges(values, levels[some], sample, edges[some], binned.n_bins[some])
         _assign_bins(values, edges[some], bins[some], 0)
 
     steps = range(0, len(levels), step)
     in_threads(bin_some, steps, min(threads, len(steps)))
     return binned
+
+
+@kernel
+def _find_edges(columns: Floats, levels: Ints, sample: EdgeSample, edges: Floats, n_bins: Ints) -> None:
+    for column in range(len(columns)):
+        for code in range(levels[column] - 1):
+            edges[column, code] = code + 0.5
+        n_bins[column] = levels[column] or place_edges(columns[column], sample, edges[column])
 
 
 @kernel

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from service.algorithms.arrays import Floats, Ints
-from service.algorithms.kernels import inner_kernel, kernel
+from service.algorithms.kernels import inner_kernel
+from service.algorithms.ordering import argsort
 
 MAX_BINS = 255  # for values; the last byte is kept for gaps
 SAMPLED_ROWS = 8_192
@@ -16,8 +17,7 @@ class EdgeSample(NamedTuple):
     """Rows in which every class weighs the same: a large class is thinned, and a small one's rows count for more."""
 
     rows: Ints
-    heavy_rows: Ints
-    extra_weights: Floats  # of those, beyond the 1 that every row has
+    weights: Floats
     rarest_rows: Ints  # all of them
 
 
@@ -26,69 +26,58 @@ def balanced_sample(strata: list[Ints]) -> EdgeSample:
     # A fixed generator rather than a stride, which could fall in step with a cycle in the rows.
     rng = np.random.default_rng(0)
     drawn = [rows if len(rows) <= size else rng.choice(rows, size, replace=False) for rows in strata]
-    rows, extra = np.concatenate(drawn), np.concatenate([np.full(len(own), size / len(own) - 1) for own in drawn])
-    return EdgeSample(rows, rows[extra > 0], extra[extra > 0], min(strata, key=len))
-
-
-def place_edges(columns: Floats, levels: Ints, sample: EdgeSample, edges: Floats, n_bins: Ints) -> None:
-    """Fill in `edges` for each column, and `n_bins` for the numbers. A category has a bin for each code."""
-    ordered = columns.take(sample.rows, axis=1)
-    ordered.sort()
-    _place_all(columns, ordered, levels, sample, edges, n_bins)
-
-
-@kernel
-def _place_all(columns: Floats, ordered: Floats, levels: Ints, sample: EdgeSample, edges: Floats, n_bins: Ints) -> None:
-    for column in range(len(columns)):
-        for code in range(levels[column] - 1):
-            edges[column, code] = code + 0.5
-        if not levels[column]:
-            values, weights = _weigh_values(columns[column], ordered[column], sample)
-            low, high = np.inf, -np.inf
-            for row in sample.rarest_rows:
-                value = columns[column, row]
-                low, high = value if value < low else low, value if value > high else high
-            _close_in(columns[column], values, low, high, len(sample.rarest_rows))
-            n_bins[column] = _cut(values, weights, low, high, edges[column])
+    weights = np.concatenate([np.full(len(rows), size / len(rows)) for rows in drawn])
+    return EdgeSample(np.concatenate(drawn), weights, min(strata, key=len))
 
 
 @inner_kernel
-def _weigh_values(column: Floats, ordered: Floats, sample: EdgeSample) -> tuple[Floats, Floats]:
-    """The sample's distinct values in order, and the weight of each."""
-    values, weights, found = np.empty(len(ordered)), np.zeros(len(ordered)), -1
-    for i in range(len(ordered)):
-        if np.isnan(ordered[i]):
-            break
-        found += i == 0 or ordered[i] != ordered[i - 1]
-        values[found] = ordered[i]
-        weights[found] += 1
-    for i in range(len(sample.heavy_rows)):
-        value, place, span = column[sample.heavy_rows[i]], 0, found + 1
-        while span > 1:
-            place += span // 2 * (values[place + span // 2] <= value)
-            span -= span // 2
-        weights[place] += 0 if np.isnan(value) else sample.extra_weights[i]
-    return values[: found + 1], weights[: found + 1]
-
-
-@inner_kernel
-def _close_in(column: Floats, values: Floats, low: float, high: float, rare_rows: int) -> None:
-    """Where the rare rows keep to themselves, swap the sampled values beside them for the nearest in the whole column.
-
-    An edge lies halfway to its neighbour, so a sample's distant one would let common rows into the rare bins.
-    """
+def place_edges(column: Floats, sample: EdgeSample, edges: Floats) -> int:
+    """Return the number of bins."""
+    values, weights = _weigh_values(column, sample)
+    low, high = np.inf, -np.inf
+    for row in sample.rarest_rows:
+        low, high = column[row] if column[row] < low else low, column[row] if column[row] > high else high
     first = stop = 0
     for i in range(len(values)):
         first, stop = first + (values[i] < low), stop + (values[i] <= high)
-    if not 0 < stop - first <= 2 * rare_rows:
-        return
+    # An edge lies halfway to its neighbour, so where the rare rows keep to themselves a sample's distant neighbour
+    # would let common rows into their bins.
+    if 0 < stop - first <= 2 * len(sample.rarest_rows):
+        below, above = _nearest_outside(column, low, high)
+        if first > 0:
+            values[first - 1] = below
+        if stop < len(values):
+            values[stop] = above
+    return _cut(values, weights, low, high, edges)
+
+
+@inner_kernel
+def _weigh_values(column: Floats, sample: EdgeSample) -> tuple[Floats, Floats]:
+    """The sample's distinct values in order, and the weight of each."""
+    sampled = np.empty(len(sample.rows))
+    for i in range(len(sampled)):
+        sampled[i] = column[sample.rows[i]]
+    values, weights, found = np.full(len(sampled) + 2, np.nan), np.zeros(len(sampled) + 2), 0
+    for i in argsort(sampled):
+        if np.isnan(sampled[i]):
+            break
+        found += sampled[i] != values[found]
+        values[found] = sampled[i]
+        weights[found] += sample.weights[i]
+    first, stop = 1, found + 1
+    if 0 < found < MAX_BINS - 1:  # the sample may have missed a flag that is seldom set, and there are bins to spare
+        values[0], values[stop] = _nearest_outside(column, values[1], values[found])
+        first, stop = first - (values[0] > -np.inf), stop + (values[stop] < np.inf)
+    return values[first:stop], weights[first:stop]
+
+
+@inner_kernel
+def _nearest_outside(column: Floats, low: float, high: float) -> tuple[float, float]:
     below, above = -np.inf, np.inf
-    for value in column:
-        below, above = value if below < value < low else below, value if high < value < above else above
-    if first > 0:
-        values[first - 1] = below
-    if stop < len(values):
-        values[stop] = above
+    for i in range(len(column)):
+        lower, higher = column[i] if column[i] < low else -np.inf, column[i] if column[i] > high else np.inf
+        below, above = lower if lower > below else below, higher if higher < above else above
+    return below, above
 
 
 @inner_kernel

@@ -1,5 +1,7 @@
 """Turn a grown tree into a packed one: keep its best splits, and give each leaf its value."""
 
+import heapq
+
 import numpy as np
 
 from service.algorithms.arrays import Floats, Singles
@@ -17,19 +19,17 @@ def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float) -> tup
     nodes = np.empty(2 * n_leaves - 1, NODE)
     origin = np.zeros(len(nodes), np.int64)  # each packed node's index in the grown tree
     is_opened = np.zeros(len(nodes), np.bool_)
-    gains = np.full(len(nodes), -np.inf)
-    nodes[0], gains[0] = grown.nodes[0], 0.0
-    index = -1
+    nodes[0], index, waiting = grown.nodes[0], -1, [(0.0, 0)]
     for child in range(1, len(nodes), 2):
-        index = int(gains[:child].argmax()) if best_first else index + 1
+        index = heapq.heappop(waiting)[1] if best_first else index + 1
         while nodes[index].leaf != SPLIT:
             index += 1
         for side in range(2):
             origin[child + side] = nodes[index].child + side
             nodes[child + side] = grown.nodes[origin[child + side]]
             if best_first:
-                gains[child + side] = _gain(grown, origin[child + side], n_classes)
-        nodes[index].child, gains[index], is_opened[index] = child, -np.inf, True
+                heapq.heappush(waiting, (-_gain(grown, origin[child + side], n_classes), child + side))
+        nodes[index].child, is_opened[index] = child, True
 
     means = _shrunken_means(grown, n_classes, shrinkage)
     values = np.empty((n_leaves, means.shape[1]), np.float32)

@@ -1,4 +1,4 @@
-import { get, getAll, isActive, upload } from "../lib/api.js";
+import { get, getAll, getIfKept, isActive, upload } from "../lib/api.js";
 import { fill, go, h } from "../lib/dom.js";
 import { count, mainMetric, percent, score, time } from "../lib/format.js";
 import { action, badge, card, clipped, empty, link, outcome, pageHead, statusBadge, table } from "../lib/widgets.js";
@@ -100,7 +100,9 @@ async function collection(path, columns, whenEmpty, signal) {
   }
   async function update() {
     const fresh = new Map((await get(path, { limit: Math.min(items.length, 500) })).items.map((job) => [job.id, job]));
-    items = items.map((item) => fresh.get(item.id) ?? item);
+    const pushedOut = items.filter((item) => isActive(item) && !fresh.has(item.id));
+    for (const { id } of pushedOut) fresh.set(id, await getIfKept(`${path}/${id}`));
+    items = items.map((item) => (fresh.has(item.id) ? fresh.get(item.id) : item)).filter(Boolean);
     draw();
   }
   const timer = setInterval(() => {

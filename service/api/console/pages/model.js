@@ -75,7 +75,7 @@ async function performance(model) {
     report.thresholds.length > 0 && thresholdCard(model, report.thresholds, curves.mark),
     metrics.per_class && classCards(model),
     curves.element,
-    importanceCard(report.importance),
+    report.importance.length > 0 && importanceCard(report.importance),
     h(
       "p.note",
       `Every figure comes from ${count(metrics.rows)} rows that were held out from the fit that scored them.`,

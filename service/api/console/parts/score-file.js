@@ -21,8 +21,7 @@ export async function scoreFileCard(model, signal) {
 
   async function score(dataset, meter) {
     result.hidden = true;
-    const keep = dataset.columns.map((column) => column.name).filter((name) => !isOutput(name, model));
-    const request = { dataset_id: dataset.id, keep, reasons: withReasons.control.checked ? REASONS : 0 };
+    const request = { dataset_id: dataset.id, keep: "all", reasons: withReasons.control.checked ? REASONS : 0 };
     const job = await follow(await post(`v1/models/${model.id}/scorings`, request), signal, meter.setJob);
     if (job.status !== "succeeded") throw new Error(job.error ?? "The job was cancelled.");
     const done = h("strong", { role: "status" }, `${plural(job.result.rows, "row")} scored`);
@@ -43,10 +42,4 @@ export async function scoreFileCard(model, signal) {
     result,
     problem.element,
   );
-}
-
-/** A file that was scored before gets new scores in place of its old ones. */
-function isOutput(name, { classes }) {
-  const outputs = classes ? ["predicted_label", ...classes.map((label) => `probability_${label}`)] : ["prediction"];
-  return outputs.includes(name) || /^(reason|contribution)_\d+$/.test(name);
 }

@@ -78,10 +78,9 @@ function verdict(model, { predictions, classes, probabilities, labels, calibrate
 }
 
 function reasons({ baseline, columns, explains }, row, hasClasses) {
-  const movers = columns.filter(({ contribution }) => contribution !== 0);
-  const most = Math.max(...movers.map(({ contribution }) => Math.abs(contribution)));
+  const most = Math.max(...columns.map(({ contribution }) => Math.abs(contribution)));
   const format = hasClasses ? percent : number;
-  const rows = movers.map(({ name, contribution }) => ({
+  const rows = columns.map(({ name, contribution }) => ({
     name: `${shorten(name, 24)} = ${row[name] ?? "missing"}`,
     share: Math.abs(contribution) / most,
     text: `${contribution > 0 ? "+" : "−"}${format(Math.abs(contribution))}`,
