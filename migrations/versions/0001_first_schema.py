@@ -32,12 +32,12 @@ def upgrade() -> None:
     create(
         "jobs",
         sa.Column("kind", sa.String, nullable=False),
-        sa.Column("dataset_id", sa.String, nullable=False, index=True),
+        sa.Column("dataset_id", sa.String, nullable=False),
         sa.Column("input_model_id", sa.String),
         sa.Column("input_model_name", sa.String),
         sa.Column("request", sa.JSON, nullable=False),
         sa.Column("idempotency_key", sa.String, index=True, unique=True),
-        sa.Column("status", sa.String, nullable=False, index=True),
+        sa.Column("status", sa.String, nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("stage", sa.String, nullable=False),
         sa.Column("started_at", sa.DateTime),
@@ -55,12 +55,14 @@ def upgrade() -> None:
     create(
         "models",
         sa.Column("job_id", sa.String, index=True),
-        sa.Column("dataset_id", sa.String, index=True),
+        sa.Column("dataset_id", sa.String),
         sa.Column("parent_id", sa.String),
         sa.Column("algorithm", sa.String, nullable=False),
         sa.Column("blob", sa.String, nullable=False),
         sa.Column("card", sa.JSON, nullable=False),
     )
+    for table, column in [("jobs", "kind"), ("jobs", "dataset_id"), ("jobs", "status"), ("models", "dataset_id")]:
+        op.create_index(f"ix_{table}_{column}", table, [column, "id"])
     create(
         "aliases",
         sa.Column("name", sa.String, nullable=False, index=True, unique=True),

@@ -46,6 +46,10 @@ def serve(
     settings = read_settings(
         host=host, port=port, data_dir=data_dir, workers=workers, http_workers=http_workers, require_key=require_key
     )
+    if settings.http_workers == 1:
+        from service.jobs.forkserver import launch
+
+        launch()  # so that it loads its libraries while this process loads its own
     from service.api import server
 
     with plain_errors():

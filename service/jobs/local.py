@@ -1,8 +1,6 @@
 """Run tasks on this machine, each alone in a supervised child of a preloaded forkserver."""
 
 import logging
-import multiprocessing
-import os
 import signal
 import threading
 import time
@@ -14,6 +12,7 @@ import psutil
 
 from service.errors import InvalidInput
 from service.jobs.child import Answer, serve
+from service.jobs.forkserver import FORKSERVER, launch
 from service.jobs.tasks import CouldNotStart, Crashed, Handle, OverLimit, Stopped, Task
 from service.settings import MB, Settings
 from service.store.blobs import BlobStore
@@ -22,7 +21,6 @@ from service.store.scratch import Scratch
 CHECK_SECONDS = 0.05
 MAX_IDLE_MB = 256
 SERIES_GAP_SECONDS = 10
-FORKSERVER = multiprocessing.get_context("forkserver")
 
 log = logging.getLogger(__name__)
 
@@ -120,9 +118,7 @@ class LocalExecutor:
         self.ready = False
 
     def start(self, *more_modules: str) -> None:
-        os.environ["PYTHONSAFEPATH"] = "1"  # or the forkserver would import `service` from the working directory
-        # multiprocessing runs the main script again in every child, so the script's import is preloaded too.
-        FORKSERVER.set_forkserver_preload(["service.jobs.preload", "service.cli", *more_modules])
+        launch(*more_modules)
         self._stand_by()
 
     def run(self, task: Task, handle: Handle) -> Any:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, MetaData, String, TypeDecorator
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, Index, MetaData, String, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from service.store.ids import now
@@ -57,6 +57,11 @@ class Row(DeclarativeBase):
     created_at: Mapped[datetime] = mapped_column(default=now, sort_order=-1)
 
 
+def _listed_by(table: str, *columns: str) -> tuple[Index, ...]:
+    """Lists are ordered by id, so with it in the index a filtered page needs no sorting."""
+    return tuple(Index(f"ix_{table}_{column}", column, "id") for column in columns)
+
+
 class InstallationRow(Row):
     """One row, which tells when this database began: older files cannot be its leftovers."""
 
@@ -77,16 +82,17 @@ class JobRow(Row):
     """Jobs and models outlive what they were made from, so their references are not foreign keys."""
 
     __tablename__ = "jobs"
+    __table_args__ = _listed_by("jobs", "kind", "dataset_id", "status")
     noun = "job"
 
     kind: Mapped[JobKind]
-    dataset_id: Mapped[str] = mapped_column(index=True)
+    dataset_id: Mapped[str]
     input_model_id: Mapped[str | None]
     input_model_name: Mapped[str | None]  # as it was sent, so perhaps an alias
     request: Mapped[Json]
     idempotency_key: Mapped[str | None] = mapped_column(index=True, unique=True)
 
-    status: Mapped[JobStatus] = mapped_column(default="queued", index=True)
+    status: Mapped[JobStatus] = mapped_column(default="queued")
     progress: Mapped[float] = mapped_column(default=0.0)
     stage: Mapped[str] = mapped_column(default="queued")
     started_at: Mapped[datetime | None]
@@ -106,10 +112,11 @@ class JobRow(Row):
 
 class ModelRow(Row):
     __tablename__ = "models"
+    __table_args__ = _listed_by("models", "dataset_id")
     noun = "model"
 
     job_id: Mapped[str | None] = mapped_column(index=True)
-    dataset_id: Mapped[str | None] = mapped_column(index=True)
+    dataset_id: Mapped[str | None]
     parent_id: Mapped[str | None]
     algorithm: Mapped[str]
     blob: Mapped[str]

@@ -1,10 +1,13 @@
 """A table whose cells have been found but not yet typed."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from service.errors import TooLarge
 from service.tables.cells import cell_text, clean
@@ -72,10 +75,20 @@ def unique_names(header: Sequence[str]) -> list[str]:
 
 def text_part(columns: Sequence[Sequence[object]]) -> Part:
     """The texts of values from JSON or a spreadsheet."""
-    with_commas = (value for values in columns for value in values if isinstance(value, str) and "," in value)
+    worded = (values for values in columns if str in map(type, values))
+    with_commas = (value for values in worded for value in values if isinstance(value, str) and "," in value)
     if any(map(find_numeral, with_commas)):
         columns = [list(map(_unmistakable, values)) for values in columns]
-    return Part([pa.array([cell_text(value) or None for value in values], pa.string()) for values in columns])
+    return Part(list(map(_texts, columns)))
+
+
+def _texts(values: Sequence[object]) -> pa.Array:
+    if values and set(map(type, values)) <= {float, int, type(None)}:
+        with suppress(orjson.JSONEncodeError):  # it writes numbers ten times as fast as `str`, but only up to 64 bits
+            texts = pc.split_pattern(orjson.dumps(values)[1:-1].decode(), ",").values
+            if (is_null := pc.equal(texts, "null")).true_count == values.count(None):  # an infinity is null too
+                return pc.if_else(is_null, None, texts)
+    return pa.array([cell_text(value) or None for value in values], pa.string())
 
 
 def _unmistakable(value: object) -> object:

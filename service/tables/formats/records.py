@@ -51,6 +51,8 @@ def read_json(text: Text, limits: TableLimits) -> RawTable:
 
 def flatten(record: Mapping[str, object], prefix: str = "") -> dict[str, object]:
     """`{"card": {"type": 1}}` has the column `card.type`."""
+    if not prefix and dict not in map(type, record.values()):
+        return dict(record)
     flat: dict[str, object] = {}
     for key, value in record.items():
         if isinstance(value, dict):
