@@ -13,7 +13,7 @@ from benchmarks.harness import Server
 
 SAMPLE_SECONDS = 0.01
 SAMPLES_PER_CENSUS = 20  # listing a process's children costs far more than reading its memory
-REPEATS, ENOUGH_SECONDS = 3, 3
+REPEATS, ENOUGH_SECONDS = 3, 1.5
 
 
 class Cost(NamedTuple):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.algorithms.arrays import Floats, Ints
+from service.algorithms.ordering import rising
 
 
 class Fold(NamedTuple):
@@ -54,7 +55,7 @@ class Ties:
         np.minimum.at(rarest, groups, rarity[labels])
         shuffled = np.random.default_rng(seed).permutation(len(sizes))
         turns = np.empty(len(sizes), np.int64)
-        turns[shuffled[np.lexsort((-sizes[shuffled], rarest[shuffled]))]] = np.arange(len(sizes))
+        turns[shuffled[rising(rarest[shuffled] * len(labels) - sizes[shuffled])]] = np.arange(len(sizes))
         return turns[groups]
 
 

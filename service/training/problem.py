@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from service.algorithms.arrays import Columns, Floats, Matrix, class_means
+from service.algorithms.arrays import Columns, Floats, Ints, Matrix, class_means
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Fold
 from service.model.card import ColumnNote
@@ -21,6 +21,7 @@ from service.training.target import Source, Target, read_amounts, read_target, t
 
 CELLS_PER_READ = 4_000_000
 FEW_RARE_ROWS = 20
+TYPICAL_CELLS, TYPICAL_ROWS = 200_000, (100, 1_000)  # the sample that the typical row comes from
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +32,17 @@ class Problem:
     positive: int  # matters only with two classes
     encoder: Encoder
     samples: Samples
+    typical_row: Floats
     weights: Floats  # how many real rows each row stands for
     amounts: dict[str, Floats]
     folds: list[Fold]
     left_out: list[ColumnNote]
     warnings: list[str]
+
+    def without_features(self) -> "Problem":
+        """For the work after the fits, which can use the room that the matrix takes."""
+        no_columns = Columns(np.empty((len(self.samples), 0)))
+        return replace(self, samples=replace(self.samples, cells=no_columns, levels=self.samples.levels[:0]))
 
 
 def prepare(source: Source, request: Setup) -> Problem:
@@ -62,6 +69,7 @@ def prepare(source: Source, request: Setup) -> Problem:
         positive=positive,
         encoder=encoder,
         samples=samples,
+        typical_row=_typical_row(x[:, : len(encoder.features)], encoder.levels),
         weights=weights,
         amounts=read_amounts(cost_columns(request.threshold), source, target),
         folds=folds,
@@ -100,6 +108,14 @@ def _copied_counters(request: Setup, columns: list[ColumnProfile], x: Matrix) ->
         return []
     distinct_rows = int(row_patterns(x).max()) + 1
     return [column for column in suspects if distinct_rows < len(x) and is_counter(column, distinct_rows)]
+
+
+def _typical_row(x: Matrix, levels: Ints) -> Floats:
+    """The median of each number, and the commonest category, whose code is 0."""
+    rows, columns = x.shape
+    ordered = np.sort(x[:: 1 + rows // np.clip(TYPICAL_CELLS // columns, *TYPICAL_ROWS)], axis=0)
+    medians = ordered[np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0) // 2, np.arange(columns)]
+    return np.where(levels[:columns] > 0, 0.0, medians)
 
 
 def _positive(request: Setup, classes: list[str], samples: Samples) -> int:

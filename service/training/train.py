@@ -21,8 +21,6 @@ from service.training.rethreshold import with_threshold
 from service.training.runner import FITTING_SHARE, Fit, FitResult, Runner
 from service.training.target import Source
 
-TYPICAL_CELLS, TYPICAL_ROWS = 200_000, (100, 1_000)  # the sample that the typical row comes from
-
 
 class Trained(NamedTuple):
     model: Model
@@ -81,6 +79,7 @@ def train_each(source: Source, setup: Setup, methods: Sequence[Method], runner: 
     for result in sorted(runner.run(problem, fits), key=lambda done: -1 if done.fit.fold is None else done.fit.fold):
         attempts[result.fit.candidate].results.append(result)
 
+    problem = problem.without_features()
     runner.report(FITTING_SHARE[1], "calibrating and measuring" if problem.folds else "saving the model")
     return [
         Trained(_assemble(problem, method, own, leaks), sum(attempt.seconds for attempt in own))
@@ -112,7 +111,7 @@ def _assemble(problem: Problem, method: Method, attempts: list[_Attempt], leaks:
         kept = [attempt.fitted.class_counts for attempt, weight in zip(done, weights, strict=True) if weight]
         stop_reason = next((attempt.skipped for attempt in attempts if attempt.skipped), COMPLETE)
         fitted = Fitted(predictor, len(attempts), len(kept), mean_counts(kept), stop_reason)
-    model = Model(_card(problem, method, fitted, leaks, fields), problem.encoder, predictor, _typical_row(problem))
+    model = Model(_card(problem, method, fitted, leaks, fields), problem.encoder, predictor, problem.typical_row)
     model = replace(model, report=report, evidence=evidence)
     can_choose = evidence is not None or len(problem.classes) == 2
     return with_threshold(model, problem.request.rule) if can_choose else model
@@ -162,12 +161,3 @@ def _leak_notes(problem: Problem, threads: int) -> list[ColumnNote]:
     found = find_leaks(problem.samples, len(columns), threads)
     notes = [ColumnNote(name=columns[index].name, reason=reason) for index, reason in found.items()]
     return [note for note in notes if note.name not in problem.request.include]
-
-
-def _typical_row(problem: Problem) -> np.ndarray:
-    """The median of each number, and the commonest category, whose code is 0."""
-    samples, n_features = problem.samples, len(problem.encoder.features)
-    step = 1 + len(samples) // np.clip(TYPICAL_CELLS // n_features, *TYPICAL_ROWS)
-    ordered = np.sort(samples.x[::step, :n_features], axis=0)
-    medians = ordered[np.maximum((~np.isnan(ordered)).sum(axis=0) - 1, 0) // 2, np.arange(n_features)]
-    return np.where(samples.levels[:n_features] > 0, 0.0, medians)
