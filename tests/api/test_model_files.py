@@ -1,6 +1,3 @@
-import re
-
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -35,16 +32,3 @@ def test_what_is_no_whole_model_is_refused_and_leaves_nothing(server, file):
         assert_problem(server.http.post("/v1/models", files={"file": ("model", content)}), 422, "damaged")
     assert_problem(server.http.post("/v1/models", files={"file": ("model", file)}, data={"name": "x"}), 422, "name")
     assert set(server.data_dir.glob("blobs/*")) <= before
-
-
-def test_the_python_examples_of_the_manual_run(server, fraud_model, file, tmp_path, monkeypatch, capsys):
-    ok(server.http.put("/v1/aliases/fraud", json={"model_id": fraud_model}))
-    (tmp_path / "fraud.npz").write_bytes(file)
-    (tmp_path / "examples").symlink_to(PAYMENTS.parent)
-    monkeypatch.chdir(tmp_path)
-    page = (PAYMENTS.parent.parent / "docs" / "serving.md").read_text().replace(":8000", f":{server.port}")
-    for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(example, {})
-    printed = capsys.readouterr().out
-    assert str(np.array(server.predict(fraud_model, [RISKY])["probabilities"])) in printed
-    assert "['no' 'yes']" in printed

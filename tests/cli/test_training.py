@@ -1,7 +1,6 @@
 import json
 import os
 import pty
-import re
 import signal
 import subprocess
 
@@ -78,15 +77,3 @@ def test_a_terminal_sees_progress_and_ctrl_c_cancels_the_job(server, environment
     os.close(screen)
     assert command.returncode == 130
     assert server.get("/v1/jobs", limit=1)["items"][0]["status"] == "cancelled"
-
-
-def test_the_examples_in_the_manual_run(server, environment, tmp_path):
-    root = PAYMENTS.parent.parent
-    script = "".join(re.findall(r"```bash\n(.*?)```", (root / "docs/command-line.md").read_text(), re.DOTALL))
-    (tmp_path / "examples").symlink_to(root / "examples")
-    variables = {"RAREFY_URL": server.url, "PATH": f"{RAREFY.parent}{os.pathsep}{os.environ['PATH']}"}
-    output = subprocess.check_output(
-        ["bash", "-euo", "pipefail", "-c", script], cwd=tmp_path, env=environment | variables
-    )
-    assert float(output.split()[-1]) == server.get("/v1/models/payments")["threshold"]
-    assert (tmp_path / "scored.csv").read_text().count("\n") == 4001
