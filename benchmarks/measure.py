@@ -64,7 +64,7 @@ def cost_of(work: Callable[[], object], process: psutil.Process | None = None) -
     """The memory of a first run, and the median time of up to three more. A long first run serves for both."""
     with watching(process or psutil.Process()) as growth:
         first = seconds_of(work)
-    times = [first] if first > ENOUGH_SECONDS else []
+    times = [first] if first > 2 * ENOUGH_SECONDS else []
     while len(times) < REPEATS and sum(times) < ENOUGH_SECONDS:
         times.append(seconds_of(work))
     return Cost(median(times), max(growth))

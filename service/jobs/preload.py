@@ -17,7 +17,9 @@ def _preload() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which hands its jobs back
     for name in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[name] = "1"  # jobs spread over the cores themselves; BLAS reads this as numpy loads
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning threads starve each other when jobs overlap
+    # OpenMP threads that spin for long starve each other when jobs overlap, and those that never do are slow to wake.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
     # The first compilation is long, and the forkserver must not finish it for a server that is gone.
     # A timer does the watching, because a process that forks should have no threads.

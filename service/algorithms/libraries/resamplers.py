@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE, RandomOverSampler
-from imblearn.under_sampling import EditedNearestNeighbours, NearMiss, RandomUnderSampler, TomekLinks
+from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE
+from imblearn.under_sampling import EditedNearestNeighbours, NearMiss, TomekLinks
 from numpy.random import Generator
 
 from service.algorithms.arrays import Floats, Ints
@@ -12,7 +12,7 @@ from service.algorithms.distances import as_points, nearest
 from service.algorithms.fitting import draw_seed
 from service.algorithms.predictors.design import Term
 from service.algorithms.samples import Bag, Samples, Synthetic
-from service.algorithms.sampling import Sampler, raised_sizes, reduced_sizes, with_replacement
+from service.algorithms.sampling import Sampler, draw, join, raised_sizes, reduced_sizes, topped_up, with_replacement
 
 SYNTHESISERS = {
     "smote": SMOTE,
@@ -32,19 +32,27 @@ def library_sampler(samples: Samples, name: str, ratio: float, k: int) -> Sample
             with_replacement(rows, len(rows), rng).rows if len(rows) >= FEWEST_TO_BOOTSTRAP else rows
             for rows in samples.strata
         ]
+        if name.startswith("random"):
+            return _at_random(drawn, name == "random_under", ratio, rng)
         rows, seed = np.concatenate(drawn), draw_seed(rng)
-        labels = samples.labels[rows]
-        # The random samplers look at the labels alone.
-        x = np.zeros((len(rows), 1)) if name.startswith("random") else samples.design().apply(samples.x_of(rows))
+        labels, x = samples.labels[rows], samples.design().apply(samples.x_of(rows))
         if name in SYNTHESISERS:
             x, labels = _synthesise(name, x, labels, ratio, k, seed)
-        repeats = np.bincount(_select(name, x, labels, ratio, seed), minlength=len(labels))
+        repeats = np.bincount(_select(name, x, labels, ratio), minlength=len(labels))
         repeats[~np.isin(labels, labels[repeats > 0])] = 1  # cleaning must not remove a whole class
         made = len(rows) + np.flatnonzero(repeats[len(rows) :])
         synthetic = _unscale(samples, rows, x, labels, made) if len(made) else None
         return Bag(rows[repeats[: len(rows)] > 0], repeats[repeats > 0].astype(np.float64), synthetic)
 
     return sample
+
+
+def _at_random(strata: list[Ints], reduces: bool, ratio: float, rng: Generator) -> Bag:
+    """What the library's random samplers draw. Their checks of the input alone take longer than a tree."""
+    sizes = np.array([len(rows) for rows in strata])
+    if reduces:
+        return draw(strata, reduced_sizes(sizes, ratio), rng, replace=False)
+    return join([topped_up(rows, size, rng) for rows, size in zip(strata, raised_sizes(sizes, ratio), strict=True)])
 
 
 def _synthesise(name: str, x: Floats, labels: Ints, ratio: float, k: int, seed: int) -> tuple[Floats, Ints]:
@@ -77,16 +85,11 @@ def _new_rows(kind: Any, x: Floats, labels: Ints, wanted: dict[int, int], k: int
     return made[len(x) :] if len(made) > len(x) or kind is SMOTE else _new_rows(SMOTE, x, labels, wanted, k, seed)
 
 
-def _select(name: str, x: Floats, labels: Ints, ratio: float, seed: int) -> Ints:
+def _select(name: str, x: Floats, labels: Ints, ratio: float) -> Ints:
     sizes = np.bincount(labels)
     reduced = dict(enumerate(reduced_sizes(sizes, ratio).tolist()))
     cleaned = "all" if name in SYNTHESISERS else "auto"  # as in SMOTEENN and SMOTETomek, which hide the indices
     match name:
-        case "random_under":
-            sampler = RandomUnderSampler(sampling_strategy=reduced, random_state=seed)
-        case "random_over":
-            raised = dict(enumerate(raised_sizes(sizes, ratio).tolist()))
-            sampler = RandomOverSampler(sampling_strategy=raised, random_state=seed)
         case "near_miss":
             sampler = NearMiss(sampling_strategy=reduced, n_neighbors=min(3, int(sizes.min())))
         case "tomek_links" | "smote_tomek":

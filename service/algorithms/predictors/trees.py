@@ -86,17 +86,18 @@ def merge_trees(parts: Sequence[Trees], weights: Floats) -> Trees:
     """The weighted sum of the parts, as one predictor."""
     nodes = np.empty(sum(len(part.nodes) for part in parts), NODE)
     roots, n_nodes, n_leaves, n_subsets = [], 0, 0, 0
-    for part in parts:
+    values = np.empty((sum(len(part.values) for part in parts), parts[0].values.shape[1]), np.float32)
+    for part, weight in zip(parts, weights.tolist(), strict=True):
         _place(part.nodes, nodes, n_nodes, n_leaves, n_subsets)
+        np.multiply(part.values, weight, out=values[n_leaves : n_leaves + len(part.values)])
         roots.append(part.roots + n_nodes)
         n_nodes += len(part.nodes)
         n_leaves += len(part.values)
         n_subsets += len(part.subsets)
-    leaf_weights = np.repeat(weights, [len(part.values) for part in parts])[:, None]
     return Trees(
         nodes=nodes,
         subsets=np.concatenate([part.subsets for part in parts]),
-        values=(np.concatenate([part.values for part in parts]) * leaf_weights).astype(np.float32),
+        values=values,
         roots=np.concatenate(roots),
         first_output=np.concatenate([part.first_output for part in parts]),
         baseline=(np.array([part.baseline for part in parts]) * weights[:, None]).sum(axis=0),

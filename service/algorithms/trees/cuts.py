@@ -9,7 +9,7 @@ from service.algorithms.arrays import Bytes, Floats
 from service.algorithms.kernels import inner_kernel
 from service.algorithms.trees.binning import GAP_BIN
 from service.algorithms.trees.histogram import cell, count_channel, is_absent, weights_in
-from service.algorithms.trees.lanes import Lanes, if_greater, load, repeat, store
+from service.algorithms.trees.lanes import Lanes, if_greater, lane_of, load, repeat, store
 from service.algorithms.trees.rules import Rules
 
 NO_CUT = -2.0  # the score of a column that does not vary
@@ -24,6 +24,9 @@ def best_cuts(
     n_classes, zero, forbidden, no_cut = rules.n_classes, repeat(0.0), repeat(FORBIDDEN), repeat(NO_CUT)
     weight, with_gaps = repeat(node_weight(totals, n_classes)), repeat(1.0 if gaps_left else 0.0)
     gap_weight, positions = with_gaps * weights_in(sums, GAP_BIN, n_classes), len(bins) - gaps_left
+    if rules.random_cuts:
+        last = max(lane_of(drawn, 0), lane_of(drawn, 1), lane_of(drawn, 2), lane_of(drawn, 3))
+        positions = min(positions, int(last) + 1)
     for channel in range(0 if n_classes > 2 else 1, len(totals)):
         if is_absent(channel, totals, n_classes):
             continue

@@ -139,7 +139,8 @@ def _try_block(
             if categorical:
                 sort_categories(histogram, lane, occupied, totals, rules, work.keys)
             if rules.random_cuts:
-                work.drawn[lane] = work.lists[1, random_cut(table.edges[block[lane]], occupied, categorical)]
+                on_left = random_cut(table.edges[block[lane]], occupied, categorical)
+                work.drawn[lane] = work.lists[1, on_left] if on_left < len(occupied) else 0
 
     best, best_score, flat_lanes, drawn = Split(0, free, 0, len(bins), 0, False), FORBIDDEN, 0, load(work.drawn, 0)
     for turn in range(1 + has_gaps):
