@@ -4,10 +4,13 @@ Kernels are serial and release the GIL, and threads run them side by side. Numba
 its OpenMP layer kills forked children, and its workqueue layer aborts on concurrent calls.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -26,3 +29,19 @@ def brief_kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """For code that only kernels call. It is compiled into them, and needs no wrapper for Python and no cache."""
     return register_jitable(error_model="numpy", forceinline=True)(function)
+
+
+@contextmanager
+def announcing_compilation(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once, as soon as a kernel turns out not to be cached."""
+    once = cache(announce)
+
+    class Listener(event.Listener):
+        def on_start(self, _: Any) -> None:
+            once()
+
+        def on_end(self, _: Any) -> None:
+            """Numba requires it."""
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

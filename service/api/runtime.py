@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
 
+from service.algorithms.kernels import announcing_compilation
 from service.api.changes import JobChanges
 from service.api.gathering import Gatherer
 from service.errors import Unavailable
@@ -26,6 +27,7 @@ from service.store.sweep import sweep_blobs
 
 REFRESH_SECONDS = 0.25
 SCRATCH_SWEEP_SECONDS = 2
+COMPILING = "Compiling the kernels, which only the first start does; it takes up to a minute"
 
 log = logging.getLogger(__name__)
 
@@ -103,10 +105,13 @@ class Runtime:
         self.store.database.close()
 
     def _warm_up(self) -> None:
-        warm_up_prediction()
+        with announcing_compilation(partial(log.info, COMPILING)):
+            warm_up_prediction()
         while not self.executor.ready and not self.draining.wait(0.02):
             pass
         self._seat.warm[self._seat.number] = True
+        if self.executor.ready:
+            log.info("Ready")
 
 
 def _cluster_executor(settings: Settings) -> Executor | None:
