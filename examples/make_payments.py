@@ -1,4 +1,4 @@
-"""Generate payments.csv: 4,000 invented card payments, about 3% of them fraud."""
+"""Generate payments.csv: 4,000 invented card payments, about 2% of them fraud."""
 
 import csv
 from pathlib import Path

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ from benchmarks.stack import missing_programs, running_stack
 from service.settings import Settings
 from service.store.store import open_store
 from tests.helpers import FOREST
+
+# A shell starts a background command with Ctrl-C ignored, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
