@@ -5,7 +5,7 @@ import socket
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 import pytest
@@ -175,9 +175,12 @@ def test_a_disk_without_room_is_named_and_leaves_nothing_behind(victim, small):
         for process in processes:
             process.rlimit(psutil.RLIMIT_FSIZE, (size, limits[1]))
         yield
-        for _ in range(2):  # a worker that is forked during the first round inherits the limit
-            for process in filter(is_running, victim.family()):
-                process.rlimit(psutil.RLIMIT_FSIZE, limits)
+        # A worker that is being forked has inherited the limit but cannot be seen yet, so keep lifting it for a while.
+        for _ in range(20):
+            for process in victim.family():
+                with suppress(psutil.NoSuchProcess):
+                    process.rlimit(psutil.RLIMIT_FSIZE, limits)
+            time.sleep(0.1)
 
     with no_room_past(10_000, [victim.process]):
         assert_problem(victim.http.post("/v1/datasets", files={"file": ("t.csv", PAYMENTS.read_bytes())}), 507, "disk")

@@ -246,5 +246,6 @@ def test_a_locked_server_asks_for_a_key_then_shows_the_page_that_was_wanted(page
         expect(page.get_by_role("heading", level=1)).to_have_text("payments.csv")
     open_link(page, "Jobs")
     expect(page.get_by_role("alert")).to_contain_text("The server did not answer")
+    page.goto("about:blank")  # or a request that is still under way would fail after the complaints are cleared
     forgive(complaints, 401)
     complaints[:] = [text for text in complaints if "ERR_CONNECTION" not in text]
