@@ -15,11 +15,6 @@ Flags = NDArray[np.bool_]
 Matrix = NDArray[np.float64]
 
 
-def take_rows(x: Matrix, rows: Ints) -> Matrix:
-    """`x[rows]`, but still column-major."""
-    return x.T.take(rows, axis=1).T
-
-
 def class_means(values: Floats, labels: Ints) -> Floats:
     """For each row, the mean over its class."""
     return np.asarray(np.bincount(labels, values)[labels] / np.bincount(labels)[labels])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints, Matrix, take_rows
+from service.algorithms.arrays import Columns, Floats, Ints, Matrix
 from service.model.report import Importance
 from service.training.problem import Problem
 
@@ -33,7 +33,7 @@ def probe(problem: Problem, fold: int, score: Callable[[Matrix], Floats]) -> Flo
     step = max(BATCH_CELLS // own.size, 1)
     for start in range(0, n_features, step):
         offsets, rows = np.nonzero(differs[:, start : min(start + step, n_features)].T)
-        batch = take_rows(own, rows)
+        batch = Columns(own, rows).gathered()
         for offset in np.unique(offsets):
             lines, columns = np.flatnonzero(offsets == offset)[:, None], problem.encoder.columns_of(start + offset)
             batch[lines, columns] = lent[rows[lines], columns]

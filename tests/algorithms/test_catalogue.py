@@ -9,7 +9,6 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 from sklearn.metrics import r2_score, roc_auc_score
 
-from service.algorithms.arrays import take_rows
 from service.algorithms.catalogue import METHODS, describe_methods
 from service.algorithms.fitting import Context
 from service.algorithms.methods.bagging import BalancedBagging
@@ -81,7 +80,7 @@ def test_a_method_keeps_the_contract(name, n_classes):
         assert r2_score(fresh.y, scores[:, 0]) > 0.45
 
     # A row gets the same bits alone, with more threads in training, and after being stored.
-    alone = [fitted.predictor.predict(take_rows(fresh.x, np.array([row])))[0] for row in range(0, 700, 50)]
+    alone = [fitted.predictor.predict(fresh.x_of(np.array([row])))[0] for row in range(0, 700, 50)]
     np.testing.assert_array_equal(alone, scores[::50])
     again = specification.fit(mixed(700, n_classes), Context(seed=3, threads=3)).predictor
     adapter, arrays = TypeAdapter(AnyPredictor), {}

@@ -68,8 +68,9 @@ class Bagged(Method):
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
         method = self.resolved(samples.shape)
-        fit, bags = equal_members(samples, method.learner(), context), method.bags(samples, context)
-        at_once = 1 + ROWS_AT_ONCE // method.bag_rows(samples.shape) if isinstance(method.learner(), TreeLearner) else 1
+        learner = method.learner()
+        fit, bags = equal_members(samples, learner, context), method.bags(samples, context)
+        at_once = 1 + ROWS_AT_ONCE // method.bag_rows(samples.shape) if isinstance(learner, TreeLearner) else 1
         return fit_bagging(samples, bags, fit, method.total_members(), context, at_once)
 
     def slow_seconds(self, shape: Shape) -> float:

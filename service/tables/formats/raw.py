@@ -84,7 +84,7 @@ def text_part(columns: Sequence[Sequence[object]]) -> Part:
 
 def _texts(values: Sequence[object]) -> pa.Array:
     if values and set(map(type, values)) <= {float, int, type(None)}:
-        with suppress(orjson.JSONEncodeError):  # it writes numbers ten times as fast as `str`, but only up to 64 bits
+        with suppress(orjson.JSONEncodeError):  # it writes numbers faster than `str`, but only up to 64 bits
             texts = pc.split_pattern(orjson.dumps(values)[1:-1].decode(), ",").values
             if (is_null := pc.equal(texts, "null")).true_count == values.count(None):  # an infinity is null too
                 return pc.if_else(is_null, None, texts)
