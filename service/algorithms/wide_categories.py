@@ -8,7 +8,6 @@ from service.algorithms.arrays import Columns, Floats, Ints
 from service.algorithms.fitting import Context, Fitted
 from service.algorithms.predictors.combined import Recoded, look_up
 from service.algorithms.samples import Samples
-from service.algorithms.splits import Ties
 from service.algorithms.trees.edges import MAX_BINS
 from service.algorithms.validation import FitFunction
 
@@ -28,14 +27,15 @@ def fit_with_wide_categories(fit: FitFunction, samples: Samples, context: Contex
 def encode_wide(samples: Samples, seed: int) -> tuple[Samples, dict[int, Floats]]:
     """The rows with their wide columns encoded, and for each of those the numbers to encode new rows with.
 
-    A training row is encoded from other rows alone, so that its own label never reaches its features.
+    A training row is encoded from other rows alone, so that its own label never reaches its features. In time those
+    are rows of earlier periods, as they will be when the model is served.
     """
     wide = np.flatnonzero(samples.levels > MAX_BINS).tolist()
     if not wide:
         return samples, {}
     # With classes the target is how rare a row's class is, which for two classes orders values by their rate.
     targets = -np.log(samples.sizes[samples.labels]) - samples.labels * 1e-3 if samples.n_classes else samples.y
-    folds = Ties(samples.ties.groups).folds(samples.labels, ENCODING_FOLDS, seed)
+    folds = samples.ties.folds(samples.labels, ENCODING_FOLDS, seed)
     x, numbers = samples.x_of(np.arange(len(samples))), {}
     for column in wide:
         codes, levels = x[:, column].copy(), samples.levels[column]

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # What a job uses when it names no other, so that `--set validation.folds=3` is enough.
 DEFAULT_KINDS = {
-    "validation": {"method": "cross_validation"},
+    "validation": {"method": "auto"},
     "threshold": {"rule": "f_beta"},
     "estimator": {"type": "tree"},
 }

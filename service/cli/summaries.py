@@ -30,6 +30,7 @@ def print_model(model: Json, report: Json | None) -> None:
         say("No rows were held out, so it has no metrics, and its scores are not calibrated.")
     else:
         _print_metrics(model["metrics"])
+        _print_validation(model["validation"])
         _print_decisions(model)
     if report and (leaders := [each for each in report["importance"][:NAMES_SHOWN] if each["importance"] >= 0.005]):
         say("Relies on " + ", ".join(f"{shorten(each['name'])} ({each['importance']:.0%})" for each in leaders) + ".")
@@ -54,6 +55,7 @@ def print_leaderboard(leaderboard: Json) -> None:
     say()
     guess = _figure(entries[0]["metrics"]["baselines"].get(ranked_by))
     say(f"Guessing scores {guess}. Methods whose intervals largely overlap are about as good.")
+    _print_validation(leaderboard["validation"])
 
 
 def print_list(collection: str, items: list[Json]) -> None:
@@ -69,6 +71,19 @@ def _print_metrics(metrics: Json) -> None:
     ]
     print_table(("", ">Held out", "95% interval", ">Guessing"), rows)
     say()
+
+
+def _print_validation(validation: Json) -> None:
+    say(" ".join(filter(None, (f"Tested {_tested(validation)}.", validation["reason"]))))
+
+
+def _tested(validation: Json) -> str:
+    column = validation["column"] and shorten(validation["column"])
+    if validation["method"] == "time":
+        return f"forward by {column}"
+    if validation["method"] == "group":
+        return f"on runs of {column or 'rows'}" if validation["runs"] else f"on unseen {column}"
+    return {"cross_validation": "on shuffled folds", "holdout": "on a holdout", "none": ""}[validation["method"]]
 
 
 def _print_decisions(model: Json) -> None:
@@ -134,6 +149,7 @@ LISTS: dict[str, dict[str, Callable[[Json], str]]] = {
         "Predicts": lambda model: shorten(model["target"]),
         "Method": lambda model: model["ensemble"]["algorithm"],
         "Quality": _quality,
+        "Tested": lambda model: _tested(model["validation"]),
     },
     "aliases": {"Alias": itemgetter("name"), "Model": itemgetter("model_id")},
     "methods": {"Method": itemgetter("algorithm"), "When to choose it": itemgetter("when")},

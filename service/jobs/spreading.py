@@ -9,7 +9,7 @@ from functools import partial
 from service.jobs.cluster import Cluster, SchedulerLost
 from service.jobs.orders import Order
 from service.jobs.tasks import Context, Task
-from service.training.problem import Problem, prepare
+from service.training.problem import Plan, Problem, prepare
 from service.training.request import Setup
 from service.training.runner import Fit, FitProgress, FitResult, run_fit
 
@@ -18,7 +18,7 @@ _prepared: dict[str, Problem] = {}  # for the one job whose fits this process la
 
 @dataclass
 class DaskRunner:
-    """A fit travels with its table's key and not its rows. Each worker prepares the same problem for itself."""
+    """A fit travels with its table's key and not its rows. Each worker prepares the same problem from its plan."""
 
     context: Context
     order: Order
@@ -36,7 +36,9 @@ class DaskRunner:
         with closing(self._connect()) as cluster:
             futures = {}
             for index, fit in enumerate(fits):
-                task = Task(f"{__name__}:fit", (self.order, problem.request, fit), series=self.order.job_id)
+                task = Task(
+                    f"{__name__}:fit", (self.order, problem.request, problem.plan, fit), series=self.order.job_id
+                )
                 futures[cluster.submit(task, partial(follow, index))] = index
             for future in as_completed(futures):
                 yield future.result().unwrap()
@@ -51,8 +53,8 @@ class DaskRunner:
             raise SchedulerLost("The Dask scheduler is out of reach.") from error
 
 
-def fit(context: Context, order: Order, setup: Setup, fit: Fit) -> FitResult:
+def fit(context: Context, order: Order, setup: Setup, plan: Plan, fit: Fit) -> FitResult:
     if order.job_id not in _prepared:
         _prepared.clear()
-        _prepared[order.job_id] = prepare(order.source(context.blobs), setup)
+        _prepared[order.job_id] = prepare(order.source(context.blobs), setup, plan=plan)
     return run_fit(_prepared[order.job_id], fit, context.threads, lambda share: context.report(share, "fitting"))

@@ -1,11 +1,13 @@
 """What a model says about itself."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from service.algorithms.catalogue import Ensemble
 from service.algorithms.methods.base import Task
+from service.model.encoding import DatePart
 from service.model.rules import ThresholdRule
-from service.model.schemes import Validation
 from service.tables import ColumnType
 
 
@@ -82,6 +84,8 @@ class FeatureInfo(Described):
     """Its name."""
     type: ColumnType
     """What its cells hold."""
+    parts: list[DatePart] | None = Field(None, examples=[None])
+    """What the model takes from a date. `instant` is the date itself."""
 
 
 class ColumnNote(Described):
@@ -91,6 +95,35 @@ class ColumnNote(Described):
     """Its name."""
     reason: str = Field(examples=["It is an identifier."])
     """What was noticed."""
+
+
+class Split(Described):
+    """How rows were held out, and why."""
+
+    method: Literal["cross_validation", "holdout", "group", "time", "none"]
+    """The method that the job named, or that `auto` picked."""
+    column: str | None = Field(None, examples=[None])
+    """The column that the rows were grouped or ordered by; null if groups are runs of the file's own order."""
+    reason: str | None = Field(None, examples=["No clock, entity or order ties the rows together."])
+    """Why `auto` picked it; null if the job named it."""
+    shuffled: dict[str, float] | None = Field(None, examples=[None])
+    """Where `auto` found that rows depend on each other, what a quick forest claims on shuffled folds."""
+    folds: int | None = Field(None, examples=[5])
+    """How many folds were asked for."""
+    test_size: float | None = Field(None, examples=[None])
+    """The share of the rows in a holdout."""
+    runs: int | None = Field(None, examples=[None])
+    """How many runs of consecutive rows served as groups."""
+    gap: float | None = Field(None, examples=[None])
+    """How long before a tested period its training rows ended."""
+    clock: str | None = Field(None, examples=[None])
+    """The column that tells when each row was recorded."""
+    entity: str | None = Field(None, examples=[None])
+    """The column that identifies a customer, patient or machine with several rows."""
+    unripe_rows: int = 0
+    """How many of the latest rows were left out, because their labels may still change."""
+    ripe_until: float | None = Field(None, examples=[None])
+    """The clock's value in the last row that was kept, if any was left out. A date is given in seconds since 1970."""
 
 
 class Trial(Described):
@@ -135,6 +168,8 @@ class ModelCard(Described):
     """The columns that it does not use. A job's `include` brings one back."""
     leaks: list[ColumnNote] = []
     """Features that nearly give the label away. A job's `exclude` removes one."""
+    without_leaks: dict[str, float] | None = Field(None, examples=[None])
+    """If there are leaks, the held-out figure of a quick forest that does without them."""
     rows: int = Field(examples=[5000])
     """How many rows it was trained on."""
     ensemble: Ensemble
@@ -149,8 +184,8 @@ class ModelCard(Described):
     """The rows of each class that a member trained on, on average."""
     trials: list[Trial] | None = None
     """What `auto` tried and kept."""
-    validation: Validation
-    """How rows were held out."""
+    validation: Split
+    """How rows were held out, and why."""
     seed: int
     """The seed of all its random choices."""
     warnings: list[str] = []

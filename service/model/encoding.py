@@ -1,30 +1,36 @@
 """From typed cells to the matrix that the algorithms take. Training and prediction share it.
 
-The matrix has a column for each feature, followed by what is derived from the dates.
+The matrix has a column for each feature. A date's first part takes that column, and its other parts and the
+differences between dates follow the features.
 """
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from service.algorithms.arrays import Floats, Ints, Matrix
 from service.tables import Column, parse_cell
 
 MAX_CATEGORIES = 200_000
 MOST_PAIRED_DATES = 5
-DATE_PARTS = 4
 DAY = 86_400
+MAX_SECONDS = 1e15  # beyond any date, but epoch numbers can be anything
 CHUNK_CELLS = 500_000
+
+DatePart = Literal["instant", "month", "day", "weekday", "hour"]
+DATE_PARTS: tuple[DatePart, ...] = ("instant", "month", "day", "weekday", "hour")
 
 
 class Feature(BaseModel):
     column: Column
     categories: list[str] | None = None  # by falling frequency; a value's place is its code
+    parts: tuple[DatePart, ...] = Field((), max_length=len(DATE_PARTS))  # of a date, or of epoch numbers
+    ticks_per_second: float = Field(1.0, ge=1, le=1e9)  # of epoch numbers
 
 
 class Cells(NamedTuple):
@@ -34,9 +40,13 @@ class Cells(NamedTuple):
     unseen: list[str]  # the columns that held an unseen category
 
 
+def bare_feature(column: Column) -> Feature:
+    return Feature(column=column, parts=DATE_PARTS if column.type == "datetime" else ())
+
+
 def learn_feature(column: Column, cells: pa.ChunkedArray) -> Feature:
     if column.type in ("number", "datetime"):
-        return Feature(column=column)
+        return bare_feature(column)
     counted = pa.Table.from_struct_array(pc.value_counts(cells.drop_null().cast(pa.string())))
     commonest = counted.sort_by([("counts", "descending"), ("values", "ascending")])["values"][:MAX_CATEGORIES]
     return Feature(column=column, categories=commonest.to_pylist())
@@ -55,9 +65,10 @@ class Encoder:
     def __init__(self, features: Sequence[Feature]) -> None:
         self.features = list(features)
         self.columns = [feature.column for feature in features]
-        self._dates = [index for index, column in enumerate(self.columns) if column.type == "datetime"]
+        self._dates = [index for index, feature in enumerate(features) if feature.parts]
+        self._later_parts = [(date, part) for date in self._dates for part in features[date].parts[1:]]
         self._date_pairs = list(combinations(self._dates[:MOST_PAIRED_DATES], 2))
-        self.width = len(features) + DATE_PARTS * len(self._dates) + len(self._date_pairs)
+        self.width = len(features) + len(self._later_parts) + len(self._date_pairs)
         self._categories = [None if f.categories is None else pa.array(f.categories, pa.string()) for f in features]
         self._cell_plan = [
             (
@@ -83,18 +94,18 @@ class Encoder:
         """The columns of the matrix that depend on a feature."""
         if feature not in self._dates:
             return [feature]
-        sources = [*((date,) for date in self._dates for _ in range(DATE_PARTS)), *self._date_pairs]
+        sources = [*((date,) for date, _ in self._later_parts), *self._date_pairs]
         return [feature, *(len(self.features) + index for index, used in enumerate(sources) if feature in used)]
 
-    def encode_table(self, table: pa.Table) -> tuple[Matrix, list[str]]:
-        """The matrix, and the names of the columns that held an unseen category."""
+    def read_table(self, table: pa.Table) -> tuple[Matrix, list[str]]:
+        """The matrix as `derive` takes it, and the names of the columns that held an unseen category."""
         x, unseen = np.empty((table.num_rows, self.width), order="F"), []
         for index, (column, categories) in enumerate(zip(self.columns, self._categories, strict=True)):
             cells = table[column.name]
             x[:, index] = as_numbers(cells, categories)
             if categories is not None and np.isnan(x[:, index]).sum() > cells.null_count:
                 unseen.append(column.name)
-        return self.derive(x), unseen
+        return x, unseen
 
     def read_rows(self, rows: Sequence[Mapping[str, object]]) -> Cells:
         """Encode a few JSON rows, without the fixed costs of Arrow. An absent column is a KeyError."""
@@ -120,15 +131,26 @@ class Encoder:
         return self.derive(x)
 
     def derive(self, x: Matrix) -> Matrix:
-        """Fill in each date's month, day, weekday and hour, and the days between pairs of dates."""
-        free = len(self.features)
-        for date in self._dates:
-            days, seconds = np.divmod(np.nan_to_num(x[:, date]), DAY)
-            day = days.astype(np.int64).astype("datetime64[D]")
-            month = day.astype("datetime64[M]")
-            parts = [month.astype(np.int64) % 12, (day - month).astype(np.int64), (days + 3) % 7, seconds / 3600]
-            x[:, free : free + DATE_PARTS] = np.where(np.isnan(x[:, date]), np.nan, parts).T
-            free += DATE_PARTS
-        for index, (earlier, later) in enumerate(self._date_pairs, start=free):
-            x[:, index] = (x[:, later] - x[:, earlier]) / DAY
+        """In place, turn the features' own values into what the model sees."""
+        if not self._dates:
+            return x
+        seconds = {date: x[:, date] / self.features[date].ticks_per_second for date in self._dates}
+        firsts = [(date, (date, self.features[date].parts[0])) for date in self._dates]
+        for index, (date, part) in [*firsts, *enumerate(self._later_parts, start=len(self.features))]:
+            x[:, index] = _date_part(seconds[date], part)
+        for index, (earlier, later) in enumerate(self._date_pairs, start=self.width - len(self._date_pairs)):
+            x[:, index] = (seconds[later] - seconds[earlier]) / DAY
         return x
+
+
+def _date_part(seconds: Floats, part: DatePart) -> Floats:
+    if part == "instant":
+        return seconds
+    if part == "hour":
+        return seconds % DAY / 3600
+    if part == "weekday":
+        return (seconds // DAY + 3) % 7
+    day = (np.nan_to_num(seconds).clip(-MAX_SECONDS, MAX_SECONDS) // DAY).astype(np.int64).astype("datetime64[D]")
+    month = day.astype("datetime64[M]")
+    counted = month.astype(np.int64) % 12 if part == "month" else (day - month).astype(np.int64)
+    return np.where(np.isnan(seconds), np.nan, counted)

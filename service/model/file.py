@@ -18,8 +18,8 @@ from service.model.encoding import Encoder, Feature
 from service.model.evidence import Evidence
 from service.model.model import Model
 from service.model.report import Report
+from service.model.upgrades import FORMAT_VERSION, upgrade
 
-FORMAT_VERSION = 1
 MANIFEST = "manifest"
 DIGEST = "digest"
 
@@ -60,7 +60,7 @@ def load_model(path: Path) -> Model:
         try:
             with zipfile.ZipFile(file) as archive:
                 arrays = _read_arrays(archive, path.stat().st_size)
-            return _assemble(_verified_manifest(arrays), arrays)
+            return _assemble(upgrade(_verified_manifest(arrays), arrays), arrays)
         except InvalidInput:
             raise
         except Exception as error:  # zipfile and numpy fail on damaged bytes in a dozen ways
@@ -102,13 +102,13 @@ def _assemble(fields: dict[str, object], arrays: ArrayStore) -> Model:
     stored = _Manifest.model_validate(fields, context=arrays)
     card, encoder = stored.card, Encoder(stored.features)
     n_classes = len(card.classes or ())
-    require(stored.version == FORMAT_VERSION, "version")
     require(0 < len(encoder.features) == len(stored.typical_row) and not np.isinf(stored.typical_row).any(), "row")
     require([(f.name, f.type) for f in card.features] == [(c.name, c.type) for c in encoder.columns], "features")
     require(len({column.name for column in encoder.columns}) == len(encoder.columns), "column names")
     require(len(set(card.classes or ())) == n_classes, "classes")
     for feature in encoder.features:
         require((feature.categories is None) == (feature.column.type in ("number", "datetime")), "feature")
+        require(feature.categories is None or not feature.parts, "feature")
     require(stored.predictor.check(encoder.width) == max(n_classes, 1), "number of outputs")
     require(n_classes > 1 if card.task == "classification" else card.classes is None, "classes")
     require((card.threshold is not None) == (n_classes == 2), "threshold")

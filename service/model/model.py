@@ -78,8 +78,8 @@ class Model:
 
     def predict_table(self, table: pa.Table, threads: int = 1) -> Prediction:
         def predict_chunk(start: int) -> tuple[Floats, list[str]]:
-            x, unseen = self.encoder.encode_table(table.slice(start, self.encoder.chunk_rows))
-            return self.score(x), unseen
+            x, unseen = self.encoder.read_table(table.slice(start, self.encoder.chunk_rows))
+            return self.score(self.encoder.derive(x)), unseen
 
         starts = range(0, max(table.num_rows, 1), self.encoder.chunk_rows)
         chunks, unseen = zip(*in_threads(predict_chunk, starts, min(threads, len(starts))), strict=True)

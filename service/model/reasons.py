@@ -92,7 +92,7 @@ def explain(model: Model, table: pa.Table, values: Floats, threads: int = 1) -> 
     `values` are the table's predictions. Each row is worked out alone, so its batch cannot change its reasons.
     """
     columns, coalitions = len(model.columns), coalitions_of(model)
-    rows = model.encoder.encode_table(table)[0][:, :columns]
+    rows = model.encoder.read_table(table)[0][:, :columns]
     outputs = model.decide(values) if values.shape[1] > 2 else np.full(len(rows), model.positive)
     chunks = np.array_split(np.arange(coalitions.count), -(-coalitions.count // model.encoder.chunk_rows))
     baselines, contributions = np.empty(len(rows)), np.empty(rows.shape)

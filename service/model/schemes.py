@@ -10,6 +10,13 @@ MAX_FOLDS = 20
 Folds = Annotated[int, Field(ge=2, le=MAX_FOLDS, description="How many folds; fewer are used if a class is tiny.")]
 
 
+class AutoValidation(Specification):
+    """Looks for a clock, repeated entities and runs of like rows, and picks among the other methods."""
+
+    method: Literal["auto"] = tag("auto")
+    folds: Folds = 5
+
+
 class CrossValidation(Specification):
     """Stratified folds, so that every row is scored once by a model that did not see it."""
 
@@ -32,7 +39,7 @@ class ByGroup(Specification):
 
     method: Literal["group"] = tag("group")
     column: str
-    """The column that names each row's group. It is not used as a feature."""
+    """The column that names each row's group. It is a feature only if the job includes it."""
     folds: Folds = 5
 
 
@@ -43,10 +50,11 @@ class ByTime(Specification):
 
     method: Literal["time"] = tag("time")
     column: str
-    """The date or number that orders the rows. It is not used as a feature."""
+    """The date or number that orders the rows. Of a date, the model uses the cycles, such as hour and weekday."""
     folds: Folds = 5
-    gap: float = Field(0.0, ge=0)
-    """How long a label takes to arrive: in days for a date column, and otherwise in the column's own unit."""
+    gap: float | None = Field(None, ge=0)
+    """How long a label takes to arrive: in days for a date column, and otherwise in the column's own unit. The rows
+    of the last gap are left out. With none, a final stretch is left out if events all but vanish in it."""
 
 
 class NoValidation(Specification):
@@ -55,4 +63,6 @@ class NoValidation(Specification):
     method: Literal["none"] = tag("none")
 
 
-Validation = Annotated[CrossValidation | Holdout | ByGroup | ByTime | NoValidation, Field(discriminator="method")]
+Validation = Annotated[
+    AutoValidation | CrossValidation | Holdout | ByGroup | ByTime | NoValidation, Field(discriminator="method")
+]

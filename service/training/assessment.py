@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints
+from service.algorithms.arrays import Floats
 from service.algorithms.calibration import learn_calibrator
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.calibrated import Calibrated
 from service.algorithms.thinning import pool_by_rank
 from service.model import Metrics, Report
-from service.model.evidence import Evidence, crossings, scored_rows
+from service.model.evidence import Evidence
+from service.model.schemes import MAX_FOLDS
 from service.training.blending import learn_blender
 from service.training.curves import binned_means, class_curves
 from service.training.importance import rank_features
 from service.training.metrics import Bootstrap, regression_metrics, score_metrics
 from service.training.problem import Problem
 
-PARTS_OF_ONE_FOLD = 5
 EVIDENCE_CELLS = 400_000  # rows times classes that a model keeps exactly
 
 
@@ -50,13 +50,8 @@ class HeldOut:
         tests, samples = [fold.test for fold in problem.folds], problem.samples
         self.problem, self.rows = problem, np.concatenate(tests)
         self.y, self.labels, self.weights = samples.y[self.rows], samples.labels[self.rows], problem.weights[self.rows]
-        ties = samples.ties.take(self.rows)
-        self.forward = ties.times is not None and len(tests) > 1
-        self.parts: Ints = np.repeat(np.arange(len(tests)), [len(test) for test in tests])
-        if len(tests) == 1:
-            self.parts = ties.deal(self.labels, problem.request.seed) % PARTS_OF_ONE_FOLD
-        self.scored = scored_rows(self.parts, self.forward)
-        self.bootstrap = Bootstrap(self.weights[self.scored], ties.take(np.flatnonzero(self.scored)).groups)
+        self.scored = problem.cross_fit.scored
+        self.bootstrap = Bootstrap(self.weights[self.scored], samples.ties.take(self.rows[self.scored]).units)
 
     def measure(self, ranking: Floats, outputs: Floats) -> Metrics:
         problem, scored = self.problem, self.scored
@@ -77,7 +72,7 @@ def assess(held: HeldOut, contenders: Sequence[Contender]) -> Assessment:
     calibrator = learn_calibrator(blended, held.labels, held.weights) if problem.classes else None
 
     unseen, honest = blended.copy(), blended.copy()
-    for seen, own in crossings(held.parts, held.forward):
+    for seen, own in problem.cross_fit.turns():
         across = learn_blender([each[seen] for each in scores], held.y[seen], held.weights[seen], priors).apply(scores)
         unseen[own] = honest[own] = across[own]
         if calibrator is not None:
@@ -105,15 +100,16 @@ def assess(held: HeldOut, contenders: Sequence[Contender]) -> Assessment:
 def _evidence(held: HeldOut, chances: Floats, honest: Floats) -> Evidence:
     """In a large table the easy rows are pooled, so that the model's file does not grow with it."""
     n_classes = chances.shape[1]
-    strata = held.parts * n_classes + held.labels
+    parts, teaches_from = cross_fit = held.problem.cross_fit
+    turns = parts if teaches_from is None else np.unique(parts * (MAX_FOLDS + 1) + teaches_from, return_inverse=True)[1]
+    strata = turns * n_classes + held.labels
     most = len(strata) if chances.size <= EVIDENCE_CELLS else max(EVIDENCE_CELLS // n_classes // (strata.max() + 1), 50)
     pools = pool_by_rank(strata, -chances[np.arange(len(strata)), held.labels], int(most))
     weights = pools.total(held.weights)
     return Evidence(
         labels=held.labels[pools.rows],
         weights=weights,
-        parts=held.parts[pools.rows],
-        forward=held.forward,
+        **cross_fit.take(pools.rows)._asdict(),
         chances=chances[pools.rows],
         honest_chances=honest[pools.rows],
         amounts={name: pools.total(held.weights * v[held.rows]) / weights for name, v in held.problem.amounts.items()},

@@ -25,4 +25,5 @@ def compare(source: Source, request: ComparisonRequest, runner: Runner) -> tuple
         for card, seconds in ((each.model.card, each.seconds) for each in trained)
         if card.metrics is not None
     ]
-    return Leaderboard(ranked_by=ranked_by, entries=entries), [each.model for each in trained]
+    models = [each.model for each in trained]
+    return Leaderboard(ranked_by=ranked_by, validation=models[0].card.validation, entries=entries), models

@@ -7,6 +7,8 @@ from service.algorithms.kernels import kernel
 
 UNLIKELY = 0.05  # how many rows of a pattern chance would give, below which a repeat counts as a copy
 NATURAL_DISAGREEMENT = 0.2
+LEAST_EXCESS = 0.1  # how many more copies for each of its rows an oversampled class has than the commonest class
+LEAST_COPIED_ROWS = 3
 
 
 def row_patterns(x: Matrix) -> Ints:
@@ -30,6 +32,26 @@ def copy_groups(x: Matrix, y: Floats, patterns: Ints) -> Ints | None:
     if not is_copied.any() or _disagree_like_strangers(y, patterns, example, is_copied):
         return None
     return np.where(is_copied[patterns], patterns, len(sizes) + np.arange(len(x)))
+
+
+def oversampled_copies(groups: Ints, labels: Ints) -> Flags:
+    """The rows that only repeat an earlier row of a class that was oversampled.
+
+    Oversampling copies a class's rows about evenly. Events that repeat by nature, as a bot's requests do, mostly
+    repeat a few rows very often; the future will too, so those stay.
+    """
+    _, originals, sizes = np.unique(groups * (labels.max() + 1) + labels, return_index=True, return_counts=True)
+    extras = [sizes[labels[originals] == label] - 1 for label in range(labels.max() + 1)]
+    usual = max(extras, key=len).mean()
+
+    def is_oversampled(extra: Ints) -> bool:
+        is_even = bool(extra.var() <= 2 * extra.mean() + extra.mean() ** 2)
+        is_excess = bool(extra.mean() > 2 * usual + LEAST_EXCESS)
+        return is_excess and is_even and bool(np.count_nonzero(extra) >= LEAST_COPIED_ROWS)
+
+    is_copy = np.array([is_oversampled(extra) for extra in extras])[labels]
+    is_copy[originals] = False
+    return np.asarray(is_copy)
 
 
 def _expected_rows(x: Matrix, rows: Ints) -> Floats:

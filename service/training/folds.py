@@ -1,85 +1,99 @@
-"""Turn a job's validation method into folds."""
+"""Turn a split into folds, and say which held-out rows may teach the calibrator and threshold of which."""
+
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from service.algorithms.arrays import Ints, Matrix
+from service.algorithms.arrays import Floats, Ints
 from service.algorithms.samples import Samples
-from service.algorithms.splits import Fold, Ties
+from service.algorithms.splits import Fold
 from service.errors import InvalidInput
-from service.model.encoding import DAY
-from service.model.schemes import ByGroup, ByTime, Holdout, NoValidation
-from service.tables import read_table
-from service.training.copies import copy_groups, row_patterns
-from service.training.request import Setup
-from service.training.target import Source, Target
+from service.model.card import Split
+from service.model.evidence import CrossFit
 
-NOTABLE_COPIES = 0.02
-
-
-def find_ties(setup: Setup, source: Source, target: Target, x: Matrix) -> tuple[Ties, list[str]]:
-    """What every split of these rows must respect, and warnings about it."""
-    validation = setup.validation
-    if isinstance(validation, NoValidation):
-        return Ties(), []
-    groups = None
-    if setup.copied_rows != "ignore":
-        patterns = row_patterns(x)
-        groups = patterns if setup.copied_rows == "group" else copy_groups(x, target.y, patterns)
-    warnings = [] if groups is None else [_copies_warning(groups, target)]
-    if isinstance(validation, ByTime):
-        is_date = source.profile.find(validation.column).type == "datetime"
-        times = source.numbers(validation.column)[target.rows]
-        return Ties(groups, times, validation.gap * (DAY if is_date else 1)), warnings
-    if isinstance(validation, ByGroup):
-        named = _read_groups(source, source.profile.find(validation.column).name)[target.rows]
-        groups = named if groups is None else _merge(named, groups)
-    return Ties(groups), warnings
+PARTS_OF_ONE_FOLD = 5
+LEAST_TEACHERS = 0.5  # as a share of a period's rows
+NO_TEACHERS = (
+    "No tested period comes early enough to calibrate a later one, so each was calibrated on all the others, "
+    "which may flatter the Brier score and the figures at the threshold."
+)
 
 
-def make_folds(setup: Setup, samples: Samples) -> tuple[list[Fold], list[str]]:
-    validation, warnings = setup.validation, []
-    if isinstance(validation, NoValidation):
-        return [], []
-    if isinstance(validation, Holdout):
-        folds = [samples.ties.holdout(samples.labels, validation.test_size, setup.seed)]
+class Folds(NamedTuple):
+    folds: list[Fold]
+    cross_fit: CrossFit
+    warnings: list[str]
+
+    @property
+    def measured(self) -> Ints:
+        return _tested(self.folds)[self.cross_fit.scored]
+
+
+def make_folds(split: Split, samples: Samples, seed: int) -> Folds:
+    if split.method == "none":
+        return Folds([], CrossFit(np.zeros(0, np.int64)), [])
+    warnings = []
+    if split.test_size is not None:
+        folds = [samples.ties.holdout(samples.labels, split.test_size, seed)]
     else:
-        # With several classes, one that is too tiny for any split should not cost the others their folds.
-        rarest = samples.sizes[samples.sizes >= 2].min(initial=validation.folds)
-        count = validation.folds if isinstance(validation, ByTime) else int(rarest)
-        folds = samples.folds(count, setup.seed)
-        if len(folds) < validation.folds:
-            cause = "the rarest class is tiny" if count < validation.folds else "there are too few groups or periods"
-            warnings.append(f"Only {len(folds)} of {validation.folds} folds were used, because {cause}.")
-    measured = folds[1:] if isinstance(validation, ByTime) and len(folds) > 1 else folds  # the first only teaches
-    held = np.concatenate([np.zeros(0, np.int64), *(test for train, test in measured if len(train))])
-    groups = held if samples.ties.groups is None else samples.ties.groups[held]
-    if not len(held) or not np.ptp(groups) or (samples.n_classes and not np.ptp(samples.labels[held])):
+        assert split.folds is not None
+        count = split.folds if split.method == "time" else min(split.folds, _rarest_units(split, samples))
+        folds = samples.folds(count, seed)
+        if len(folds) < split.folds:
+            is_tiny = count < split.folds and split.method != "group"
+            cause = "the rarest class is tiny" if is_tiny else "too few groups or periods hold every class"
+            warnings.append(f"Only {len(folds)} of {split.folds} folds were used, because {cause}.")
+
+    held = _tested(folds)
+    cross_fit = CrossFit(np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]))
+    if len(folds) == 1 and len(held):
+        cross_fit = CrossFit(samples.ties.take(held).deal(samples.labels[held], seed) % PARTS_OF_ONE_FOLD)
+    elif folds and samples.ties.times is not None:
+        cross_fit = cross_fit._replace(teaches_from=_first_pupils(folds, samples, samples.ties.times))
+        warnings += [NO_TEACHERS] * (cross_fit.teaches_from is None)
+    made = Folds(folds, cross_fit, warnings)
+    is_learnable = all(len(fold.train) for fold in folds) and len(held) > 1 and np.ptp(cross_fit.parts)
+    if not is_learnable or not _can_judge(samples, made.measured):
         raise InvalidInput(
-            f"The validation method '{validation.method}' holds out too few rows, or only one class; "
+            f"The validation method '{split.method}' holds out too few rows, or only one class; "
             "add rows, or change the method or its settings."
         )
-    return folds, warnings
+    return made
 
 
-def _read_groups(source: Source, name: str) -> Ints:
-    """A row with no group is a group by itself."""
-    codes = read_table(source.path, [name])[name].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
-    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+def _tested(folds: list[Fold]) -> Ints:
+    return np.concatenate([np.zeros(0, np.int64), *(fold.test for fold in folds)])
 
 
-def _merge(first: Ints, second: Ints) -> Ints:
-    """Rows belong together if either grouping says so."""
-    offset = int(first.max()) + 1
-    size = offset + int(second.max()) + 1
-    links = coo_array((np.ones(len(first)), (first, second + offset)), shape=(size, size))
-    return np.asarray(connected_components(links, directed=False)[1][first], np.int64)
+def _can_judge(samples: Samples, rows: Ints) -> bool:
+    return len(rows) > 1 and (not samples.n_classes or bool(np.ptp(samples.labels[rows])))
 
 
-def _copies_warning(groups: Ints, target: Target) -> str:
-    originals = np.unique(groups, return_index=True)[1]
-    warning = f"Rows that copy another ({len(groups) - len(originals):,}) were never put across a split from it."
-    if len(target.classes) == 2 and abs(target.y.mean() - target.y[originals].mean()) > NOTABLE_COPIES:
-        warning += " If the file was oversampled, give the true `base_rate`, or upload it without the copies."
-    return warning
+def _rarest_units(split: Split, samples: Samples) -> int:
+    """How many folds can each be given the rarest class."""
+    units = samples.ties.units
+    counts = samples.sizes if units is None else np.array([len(np.unique(units[rows])) for rows in samples.strata])
+    # With several classes, one that is too tiny for any split should not cost the others their folds.
+    counts = counts[counts >= 2]
+    if len(counts) >= min(len(samples.sizes), 2):
+        return int(counts.min())
+    if split.method == "group" and split.column is not None:
+        raise InvalidInput(
+            f"All the rare rows lie in one group of '{split.column}', so no model can both learn them and be tested on "
+            "them; add groups that have such rows or, if the rows are independent, use 'cross_validation'."
+        )
+    raise InvalidInput(
+        "A class has one distinct row, which cannot be both learned from and held out; add rows, or use validation "
+        "'none'."
+    )
+
+
+def _first_pupils(folds: list[Fold], samples: Samples, times: Floats) -> Ints | None:
+    """For each held-out row, the first period that starts more than the gap after it and has enough to learn from."""
+    held, starts = _tested(folds), [times[fold.test].min() for fold in folds]
+    first = np.searchsorted(starts, times[held] + samples.ties.gap, "right")
+    for period in range(1, len(folds)):
+        teachers = held[first <= period]
+        if len(teachers) >= LEAST_TEACHERS * len(folds[0].test) and _can_judge(samples, teachers):
+            return np.maximum(first, period)
+    return None

@@ -1,5 +1,7 @@
 """Find the columns that nearly give the label away alone, from the binned matrix."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from service.algorithms.arrays import Bytes, Flags, Floats, Ints
@@ -7,6 +9,9 @@ from service.algorithms.kernels import kernel
 from service.algorithms.samples import Samples
 from service.algorithms.trees.binning import GAP_BIN
 from service.algorithms.wide_categories import encode_wide
+from service.model.card import ColumnNote
+from service.training.problem import Problem
+from service.training.structure.pilot import Pilot, Trial, describe, figure_name
 
 SCANNED_ROWS = 20_000  # of each class
 MOST_COARSE_BINS = 48
@@ -16,6 +21,32 @@ TELLING_ROWS = 20
 TELLING_VALUES = 3
 GIVES_AWAY = "It predicts the target almost perfectly by itself."
 GUARANTEES = "One of its values always comes with the same rare class."
+
+
+class Leaks(NamedTuple):
+    columns: list[ColumnNote]
+    figure_without: dict[str, float] | None
+    warnings: list[str]
+
+
+def report_leaks(problem: Problem, threads: int) -> Leaks:
+    """The suspects, and what a quick forest gets without them, since they make the model's own figures worthless."""
+    samples, encoder = problem.samples, problem.encoder
+    found = find_leaks(samples, len(encoder.columns), threads)
+    found = {index: why for index, why in found.items() if encoder.columns[index].name not in problem.request.include}
+    notes = [ColumnNote(name=encoder.columns[index].name, reason=reason) for index, reason in found.items()]
+    warnings = [
+        f"Column '{note.name}' may leak the target: {note.reason[0].lower()}{note.reason[1:]} "
+        "If it is not known at the time of a prediction, add it to `exclude`."
+        for note in notes
+    ]
+    if not found or not problem.folds:
+        return Leaks(notes, None, warnings)
+    hidden = [column for index in found for column in encoder.columns_of(index)]
+    pilot = Pilot(samples, problem.weights, problem.positive, problem.request.seed)
+    (outcome,) = pilot.run([Trial(samples.ties, hidden)], threads)
+    warnings.append(f"Without the suspect columns, a quick forest gets {describe(outcome.figure, samples)}.")
+    return Leaks(notes, {figure_name(samples): outcome.figure}, warnings)
 
 
 def find_leaks(samples: Samples, columns: int, threads: int) -> dict[int, str]:

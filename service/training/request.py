@@ -8,7 +8,7 @@ from service.algorithms.catalogue import Ensemble
 from service.algorithms.methods.auto import Auto
 from service.algorithms.methods.base import Specification, Task
 from service.model.rules import FBeta, Fixed, ThresholdRule
-from service.model.schemes import ByGroup, ByTime, CrossValidation, NoValidation, Validation
+from service.model.schemes import AutoValidation, ByGroup, ByTime, NoValidation, Validation
 
 MAX_COMPARED = 20
 ColumnNames = Annotated[list[str], Field(max_length=20_000)]
@@ -35,10 +35,11 @@ class Setup(Population):
     exclude: ColumnNames = []
     """Columns not to learn from."""
     include: ColumnNames = []
-    """Columns to learn from although they look like identifiers, free text or leaks."""
+    """Columns to learn from as they are, although they look like identifiers, clocks, free text or leaks."""
     copied_rows: Literal["detect", "group", "ignore"] = "detect"
-    """Whether identical rows stay on one side of every split. `detect` groups those too many to be chance."""
-    validation: Validation = CrossValidation()
+    """What to do with identical rows. `group` keeps them on one side of every split. `detect` does so if they are too
+    many to be chance, and counts each once in a class that was oversampled."""
+    validation: Validation = AutoValidation()
     """How rows are held out to calibrate and measure the model."""
     threshold: ThresholdRule | None = None
     """How a probability becomes a label. The default is `f_beta`, or `fixed` with validation `none`."""

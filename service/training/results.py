@@ -4,7 +4,7 @@ from pydantic import Field
 
 from service.algorithms.catalogue import Ensemble
 from service.model import Metrics, Report
-from service.model.card import Described
+from service.model.card import Described, Split
 
 
 class LeaderboardEntry(Described):
@@ -27,6 +27,8 @@ class Leaderboard(Described):
 
     ranked_by: str = Field(examples=["average_precision"])
     """The metric that orders the entries."""
+    validation: Split | None = None
+    """How rows were held out for all of them, and why."""
     entries: list[LeaderboardEntry]
     """The best first."""
 

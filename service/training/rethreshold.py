@@ -8,7 +8,7 @@ import numpy as np
 from service.algorithms.arrays import Flags, Floats, Ints
 from service.errors import InvalidInput
 from service.model import Metrics, Model
-from service.model.evidence import Evidence, crossings, scored_rows
+from service.model.evidence import Evidence
 from service.model.rules import FBeta, Fixed, LeastCost, ThresholdRule, cost_columns
 from service.training.checks import check_rule
 from service.training.curves import threshold_table
@@ -40,7 +40,7 @@ def with_threshold(model: Model, rule: ThresholdRule) -> Model:
     else:
         changes["label_weights"] = _label_weights(evidence, rule, everything).tolist()
 
-    scored = scored_rows(evidence.parts, evidence.forward)
+    scored = evidence.cross_fit.scored
     decided = _decide_across(evidence, rule, model.positive, costs)[scored]
     labels, weights = evidence.labels[scored], evidence.weights[scored]
     changes["metrics"] = judge_labels(card.metrics, model, rule, labels, decided, weights, costs[scored])
@@ -74,7 +74,7 @@ def judge_labels(
 
 def _decide_across(evidence: Evidence, rule: ThresholdRule, positive: int, costs: Floats) -> Ints:
     decided = np.zeros(len(evidence.labels), np.int64)
-    for seen, own in crossings(evidence.parts, evidence.forward):
+    for seen, own in evidence.cross_fit.turns():
         if evidence.chances.shape[1] > 2:
             decided[own] = (evidence.honest_chances[own] * _label_weights(evidence, rule, seen)).argmax(axis=1)
             continue

@@ -22,6 +22,14 @@ class Source(NamedTuple):
         name = self.profile.find(name).name
         return as_numbers(read_table(self.path, [name])[name])
 
+    def codes(self, name: str) -> Ints:
+        """A number for each value. A row that has none gets a number of its own."""
+        name = self.profile.find(name).name
+        encoded = read_table(self.path, [name])[name].combine_chunks().dictionary_encode()
+        codes = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+        codes[codes < 0] = len(encoded.dictionary) + np.arange(encoded.null_count)
+        return np.asarray(codes)
+
 
 @dataclass(frozen=True)
 class Target:

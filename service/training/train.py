@@ -12,9 +12,9 @@ from service.algorithms.methods.auto import Auto, Candidate, portfolio
 from service.algorithms.methods.base import Method
 from service.algorithms.predictors.combined import average
 from service.model import Model, ModelCard
-from service.model.card import ColumnNote, FeatureInfo, Trial
+from service.model.card import FeatureInfo, Trial
 from service.training.assessment import Contender, HeldOut, assess
-from service.training.leaks import find_leaks
+from service.training.leaks import Leaks, report_leaks
 from service.training.problem import Problem, prepare
 from service.training.request import Setup, TrainingRequest
 from service.training.rethreshold import with_threshold
@@ -60,8 +60,8 @@ def train_each(source: Source, setup: Setup, methods: Sequence[Method], runner: 
     """All methods share the folds, and their fits run as one batch."""
     started = time.time()
     runner.report(0.0, "reading the table")
-    problem = prepare(source, setup)
-    leaks = _leak_notes(problem, runner.threads)
+    problem = prepare(source, setup, runner.threads)
+    leaks = report_leaks(problem, runner.threads)
     shape = problem.samples.shape
     methods = [method.resolved(shape) for method in methods]
 
@@ -87,7 +87,7 @@ def train_each(source: Source, setup: Setup, methods: Sequence[Method], runner: 
     ]
 
 
-def _assemble(problem: Problem, method: Method, attempts: list[_Attempt], leaks: list[ColumnNote]) -> Model:
+def _assemble(problem: Problem, method: Method, attempts: list[_Attempt], leaks: Leaks) -> Model:
     done = [attempt for attempt in attempts if not attempt.skipped]
     fields: dict[str, Any] = {}
     scores: list[float | None] = [None] * len(done)
@@ -122,14 +122,9 @@ def _trial(attempt: _Attempt, weight: float, score: float | None) -> Trial:
     return Trial(ensemble=ensemble, weight=weight, score=score, seconds=attempt.seconds, skipped=attempt.skipped)
 
 
-def _card(problem: Problem, method: Any, fitted: Fitted, leaks: list[ColumnNote], fields: dict[str, Any]) -> ModelCard:
+def _card(problem: Problem, method: Any, fitted: Fitted, leaks: Leaks, fields: dict[str, Any]) -> ModelCard:
     setup, classes = problem.request, problem.classes
-    warnings = [*problem.warnings]
-    warnings += [
-        f"Column '{leak.name}' may leak the target: {leak.reason[0].lower()}{leak.reason[1:]} "
-        "If it is not known at the time of a prediction, add it to `exclude`."
-        for leak in leaks
-    ]
+    warnings = [*problem.warnings, *leaks.warnings]
     if fitted.stop_reason != COMPLETE:
         warnings.append(f"{fitted.kept} of {fitted.asked} members were kept. {fitted.stop_reason}")
     return ModelCard(
@@ -140,24 +135,21 @@ def _card(problem: Problem, method: Any, fitted: Fitted, leaks: list[ColumnNote]
         label_weights=[1.0] * len(classes) if len(classes) > 2 else None,
         calibrated=bool(classes and problem.folds),
         base_rate=setup.base_rate,
-        features=[FeatureInfo(name=column.name, type=column.type) for column in problem.encoder.columns],
+        features=[
+            FeatureInfo(name=f.column.name, type=f.column.type, parts=list(f.parts) or None)
+            for f in problem.encoder.features
+        ],
         left_out=problem.left_out,
-        leaks=leaks,
+        leaks=leaks.columns,
+        without_leaks=leaks.figure_without,
         rows=len(problem.samples),
         ensemble=method,
         members=fitted.kept,
         members_asked=fitted.asked,
         stop_reason=fitted.stop_reason,
         member_class_counts=dict(zip(classes, fitted.class_counts.tolist(), strict=True)) or None,
-        validation=setup.validation,
+        validation=problem.plan.split,
         seed=setup.seed,
         warnings=warnings,
         **fields,
     )
-
-
-def _leak_notes(problem: Problem, threads: int) -> list[ColumnNote]:
-    columns = problem.encoder.columns
-    found = find_leaks(problem.samples, len(columns), threads)
-    notes = [ColumnNote(name=columns[index].name, reason=reason) for index, reason in found.items()]
-    return [note for note in notes if note.name not in problem.request.include]

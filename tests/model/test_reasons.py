@@ -35,7 +35,7 @@ def test_the_baseline_and_the_contributions_add_up_to_the_prediction(kind):
 def test_a_few_columns_get_the_average_over_every_order(kind):
     model, rows = model_of(kind), new_rows(1)
     found, _ = reasons_for(model, rows)
-    own, count = model.encoder.encode_table(typed(model, rows))[0][0], len(model.columns)
+    own, count = model.encoder.read_table(typed(model, rows))[0][0], len(model.columns)
     gains = np.zeros(count)
     for order in (orders := list(permutations(range(count)))):
         x = np.zeros((count + 1, model.encoder.width), order="F")

@@ -77,7 +77,7 @@ def portfolio(shape: Shape) -> list[Candidate]:
 
 
 def _self_paced(shape: Shape, most_members: int, ratio: float, tree: TreeEstimator) -> SelfPaced:
-    ratio = _ratio(shape, ratio)
+    ratio = ratio_for_rarer_classes(shape, ratio)
     effort = np.clip(SELF_PACED_CELLS / (reduced_rows(shape, ratio) * shape.columns), 0.3, 1)
     return SelfPaced(n_estimators=round(most_members * effort), sampling_ratio=ratio, estimator=tree)
 
@@ -112,7 +112,7 @@ def _bags(shape: Shape, estimator: Estimator, rows: int, least_ratio: float) -> 
     """A few bags of about so many rows at most, each with all the rare ones if they fit."""
     rare_rows = shape.rows - max(shape.class_sizes, default=0)
     if shape.class_sizes and 2 * rare_rows <= rows:
-        ratio = _ratio(shape, max(least_ratio, rare_rows / (rows - rare_rows)))
+        ratio = ratio_for_rarer_classes(shape, max(least_ratio, rare_rows / (rows - rare_rows)))
         members = 1 if reduced_rows(shape, ratio) == shape.rows else 3
         return UnderBagging(n_estimators=members, sampling_ratio=ratio, estimator=estimator)
     members = 1 if shape.rows <= rows else 2
@@ -123,7 +123,7 @@ def _column_share(shape: Shape) -> float:
     return round(float(np.clip(5 / math.sqrt(shape.columns), 0.1, 1)), 2)
 
 
-def _ratio(shape: Shape, ratio: float) -> float:
+def ratio_for_rarer_classes(shape: Shape, ratio: float) -> float:
     """Measured against the mean of the rarer classes, so that one tiny class does not starve the bags."""
     rarer = sorted(shape.class_sizes)[:-1]
     return max(round(ratio * rarer[0] * len(rarer) / sum(rarer), 3), 0.001)

@@ -52,3 +52,12 @@ export function mainMetric(metrics) {
     ? { name: "average_precision", label: "Average precision" }
     : { name: "r2", label: "R²" };
 }
+
+/** How a model's rows were held out, to follow the word "Tested". */
+export function tested({ method, column, runs }) {
+  if (method === "time") return `forward by ${column}`;
+  if (method === "group") return runs ? `on runs of ${column ?? "rows"}` : `on unseen ${column}`;
+  return { cross_validation: "on shuffled folds", holdout: "on a holdout", none: "–" }[method];
+}
+
+export const testedBecause = (validation) => `Tested ${tested(validation)}. ${validation.reason ?? ""}`.trim();

@@ -1,6 +1,6 @@
 import { get, getAll, getIfKept, isActive, upload } from "../lib/api.js";
 import { fill, go, h } from "../lib/dom.js";
-import { count, mainMetric, percent, score, time } from "../lib/format.js";
+import { count, mainMetric, percent, score, tested, time } from "../lib/format.js";
 import { action, badge, card, clipped, empty, link, outcome, pageHead, statusBadge, table } from "../lib/widgets.js";
 import { jobMethod, jobTitle } from "./job.js";
 
@@ -25,6 +25,7 @@ export const MODEL_COLUMNS = [
   ["Predicts", (model) => link(`models/${model.id}`, clipped(model.target))],
   ["Method", (model) => [model.ensemble.algorithm, model.parent_id && [" ", badge("new threshold")]]],
   ["Quality", quality, "figure"],
+  ["Tested", (model) => clipped(tested(model.validation)), "soft"],
   ["Rows", (model) => count(model.rows), "figure"],
   CREATED,
 ];

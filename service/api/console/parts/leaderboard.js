@@ -1,7 +1,7 @@
 import { getIfKept } from "../lib/api.js";
 import { swatch } from "../lib/charts.js";
 import { h } from "../lib/dom.js";
-import { mainMetric, number, percent, score, seconds, small } from "../lib/format.js";
+import { mainMetric, number, percent, score, seconds, small, testedBecause } from "../lib/format.js";
 import { badge, bar, card, link, table } from "../lib/widgets.js";
 import { overlaidCharts } from "./curves.js";
 
@@ -13,7 +13,7 @@ const CLASS_COLUMNS = [
 ];
 const AMOUNT_COLUMNS = [metric("Typical error", "mae", number), metric("RMSE", "rmse", number)];
 
-export async function leaderboard({ entries: ranked }) {
+export async function leaderboard({ entries: ranked, validation }) {
   const reports = await Promise.all(ranked.map((entry) => getIfKept(`v1/models/${entry.model_id}/report`)));
   const entries = ranked.map((entry, index) => ({
     ...entry,
@@ -36,7 +36,7 @@ export async function leaderboard({ entries: ranked }) {
     entries.map((entry) => entry.report && h("li", swatch(entry.index), entry.name)),
   );
   return [
-    card("Leaderboard", note, table(columns, entries, Infinity)),
+    card("Leaderboard", note, table(columns, entries, Infinity), validation && h("p.note", testedBecause(validation))),
     reports.some(Boolean) && overlaidCharts(entries, metrics, legend).element,
   ];
 }

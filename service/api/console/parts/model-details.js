@@ -1,5 +1,5 @@
 import { h } from "../lib/dom.js";
-import { count, mainMetric, number, percent, score, seconds } from "../lib/format.js";
+import { count, mainMetric, number, percent, score, seconds, testedBecause } from "../lib/format.js";
 import { badge, card, clipped, definitions, link, prose, table } from "../lib/widgets.js";
 
 const NAME = ["Name", (column) => h("strong", clipped(column.name))];
@@ -32,7 +32,7 @@ function origin(model) {
     ["Job", linkTo("jobs", model.job_id)],
     ["Copied from", linkTo("models", model.parent_id)],
     ["Members", `${count(model.members)} of ${count(model.members_asked)}. ${model.stop_reason}`],
-    ["Validation", inline(model.validation)],
+    ["Validation", model.metrics ? prose(testedBecause(model.validation)) : "none"],
     ["Threshold", model.threshold !== null && number(model.threshold)],
     ["Threshold rule", model.threshold_rule && inline(model.threshold_rule)],
     ["True rate", model.base_rate && percent(model.base_rate)],
@@ -40,7 +40,7 @@ function origin(model) {
   ]);
 }
 
-/** { method: "holdout", test_size: 0.25 } reads "holdout, test_size 0.25". */
+/** { rule: "f_beta", beta: 1 } reads "f_beta, beta 1". */
 function inline(tagged) {
   const [[, tag], ...rest] = Object.entries(tagged);
   return [tag, ...rest.map((pair) => pair.join(" "))].join(", ");

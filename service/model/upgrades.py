@@ -1,0 +1,33 @@
+"""Bring a model file of any earlier format up to today's, one step at a time.
+
+A step sees the manifest as plain JSON, beside the arrays that it names. It must not change a prediction.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from service.algorithms.predictors.base import ArrayStore, require
+
+Manifest = dict[str, Any]
+
+
+def _from_1(manifest: Manifest, arrays: ArrayStore) -> None:
+    """Every date gave all its parts, and in time a held-out row taught every later fold."""
+    for feature in manifest["features"]:
+        if feature["column"]["type"] == "datetime":
+            feature["parts"] = ["instant", "month", "day", "weekday", "hour"]
+    if held_out := manifest["evidence"]:
+        held_out["teaches_from"] = None
+        if held_out.pop("forward"):
+            held_out["teaches_from"], arrays["teaches_from"] = "teaches_from", arrays[held_out["parts"]] + 1
+
+
+STEPS: list[Callable[[Manifest, ArrayStore], None]] = [_from_1]
+FORMAT_VERSION = len(STEPS) + 1
+
+
+def upgrade(manifest: Manifest, arrays: ArrayStore) -> Manifest:
+    require(1 <= manifest["version"] <= FORMAT_VERSION, "version")
+    for step in STEPS[manifest["version"] - 1 :]:
+        step(manifest, arrays)
+    return manifest | {"version": FORMAT_VERSION}

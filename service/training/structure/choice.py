@@ -1,0 +1,181 @@
+"""Choose how to hold rows out.
+
+Each suspect (an entity, a clock, the file's order) cuts the rows into blocks. A quick forest is scored on shuffled
+folds and on folds of whole blocks, and the rows depend on each other if the second figure is clearly lower. The lowest
+figure does not name the cause, since an age also keeps a patient whole and a file's order follows its clock. So a clock
+is preferred to an entity, and that to the order.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from service.algorithms.arrays import Ints
+from service.errors import InvalidInput
+from service.model.card import Split
+from service.model.schemes import AutoValidation, ByGroup, ByTime
+from service.training.folds import make_folds
+from service.training.structure.blocks import (
+    cut_runs,
+    deviations,
+    is_sorted,
+    neighbour_likeness,
+    places,
+    run_count,
+    sort_keys,
+)
+from service.training.structure.clocks import Clock, find_clocks
+from service.training.structure.entities import LEAST_LIKENESS, Entity, find_entities
+from service.training.structure.pilot import FOLDS, Pilot, Trial, describe, figure_name
+from service.training.structure.ties import under_split, with_ripeness
+from service.training.table import TrainingTable
+
+LEAST_ROWS = 60
+MOST_SUSPECTS = 2  # of each kind
+SURE_LEAD, LEAST_LEAD = 4.0, 3.0  # standard errors; the forest's own luck makes chance about a quarter wider
+VAST_DROP = 0.2  # with which the lesser lead is enough
+LEAST_DROP, LEAST_RELATIVE_DROP = 0.03, 0.2  # either is enough
+RIVAL_MARGIN = 3  # two figures on blocks are both noisy
+CLEAR_LIKENESS = 5.0
+SAMPLING_UNITS = 2_000
+LEAST_MEASURED_SHARE = 0.2  # of the rare rows, for a split in time to be worth its figure
+
+
+class Finding(NamedTuple):
+    shuffled: float
+    blocked: float
+    is_dependent: bool
+
+
+def choose_split(table: TrainingTable, threads: int) -> Split:
+    validation = table.setup.validation
+    if isinstance(validation, AutoValidation):
+        return _Search(table, validation.folds, threads).best_split()
+    split = Split(**validation.model_dump())
+    if not isinstance(validation, ByGroup | ByTime):
+        return split
+    name = table.source.profile.find(validation.column).name
+    if isinstance(validation, ByGroup):
+        return split.model_copy(update={"column": name, "entity": name})
+    return with_ripeness(split.model_copy(update={"column": name, "clock": name}), table, validation.gap)
+
+
+class _Search:
+    def __init__(self, table: TrainingTable, folds: int, threads: int) -> None:
+        self._table, self._samples, self._folds, self._threads = table, table.samples, folds, threads
+        self._deviation = deviations(self._samples)
+
+    def best_split(self) -> Split:
+        if len(self._samples) < LEAST_ROWS:
+            return self._split("cross_validation", "There are too few rows to tell whether they depend on each other")
+        clocks, suspects = find_clocks(self._table), find_entities(self._table, self._deviation)
+        clock = next((each.name for each in clocks if each.is_evident), None)
+        suspects = [each for each in suspects if each.name != clock]
+        entity, by_entity = next(self._by_entity([each for each in suspects if each.is_identifier]), (None, None))
+
+        def splits() -> Iterator[Split | None]:
+            for each in clocks[:MOST_SUSPECTS]:
+                yield self._by_clock(each, entity, by_entity)
+            yield None if entity and entity.is_named else self._by_order(entity)
+            yield by_entity
+            for _, by_trait in self._by_entity([each for each in suspects if not each.is_identifier]):
+                yield by_trait
+
+        split = next(filter(None, splits()), None)
+        split = split or self._split("cross_validation", "No clock, entity or order ties the rows together")
+        return split.model_copy(update={"clock": split.clock or clock})
+
+    def _by_entity(self, suspects: list[Entity]) -> Iterator[tuple[Entity, Split]]:
+        for entity in suspects[:MOST_SUSPECTS]:
+            # A town's own effect is lost when towns are held out, but that is no flattery: its rows will come again.
+            hidden = [] if entity.is_new_each_time else self._table.matrix_columns([entity.name])
+            found = self._compare(entity.groups, entity.groups, hidden=hidden)
+            if found.is_dependent:
+                cause = f"Rows with the same '{entity.name}' are alike, so each fold holds whole groups"
+                named = entity.name if entity.is_identifier else None
+                yield entity, self._split("group", cause, found, column=entity.name, entity=named)
+
+    def _by_clock(self, clock: Clock, entity: Entity | None, by_entity: Split | None) -> Split | None:
+        is_evident = clock.is_evident or (clock.is_calendar and entity is not None and _varies_within(clock, entity))
+        if not is_evident and entity is not None and entity.is_named:
+            return None
+        place, runs = places(clock.times), run_count(len(self._samples))
+        fields: dict[str, Any] = {"column": clock.name, "clock": clock.name, "entity": entity and entity.name}
+        forward = with_ripeness(Split(method="time", **fields), self._table, None if clock.is_calendar else 0)
+        likeness = neighbour_likeness(place, self._deviation)
+        if not (is_evident or forward.unripe_rows or likeness >= LEAST_LIKENESS):
+            return None
+        # If it is an attribute after all, its own effect must not count: short runs bridge a trend, or it is hidden.
+        blocks = place * FOLDS // len(place) if is_evident else cut_runs(place, self._samples.labels, runs)
+        hidden = [] if clock.is_calendar else self._table.matrix_columns([clock.name])
+        found = self._compare(blocks, _thin(place), hidden, None if is_evident else entity)
+        if forward.unripe_rows:
+            cause = f"The latest labels by '{clock.name}' look incomplete"
+        elif is_evident and entity is not None:
+            cause = f"The same '{entity.name}' comes again as '{clock.name}' goes on"
+        elif found.is_dependent or (is_evident and likeness >= CLEAR_LIKENESS):
+            cause = f"Rows that are close in '{clock.name}' are alike"
+        else:
+            return None
+        fields = forward.model_dump(exclude={"method", "folds", "reason", "shuffled"})
+        forward = self._split("time", f"{cause}, so each period is tested on the rows before it", found, **fields)
+        if self._can_measure(forward):
+            return forward
+        cause += ", but too few rare rows come late enough to test forward, so each fold holds whole periods"
+        by_periods = self._split("group", cause, found, column=clock.name, clock=clock.name, runs=runs)
+        return by_entity or (by_periods if found.is_dependent and not forward.unripe_rows else None)
+
+    def _by_order(self, entity: Entity | None) -> Split | None:
+        samples, place = self._samples, np.arange(len(self._samples))
+        is_sorted_by_target = not samples.n_classes and is_sorted(samples.y)
+        if is_sorted_by_target or neighbour_likeness(place, self._deviation) < LEAST_LIKENESS:
+            return None
+        runs = run_count(len(samples))
+        hidden = sort_keys(self._table.x, samples.levels)  # or holding a run out would only hide one of their values
+        found = self._compare(cut_runs(place, samples.labels, runs), _thin(place), hidden, entity)
+        cause = "Neighbouring rows of the file are alike, so each fold holds whole runs of rows"
+        return (
+            self._split("group", cause, found, runs=runs, entity=entity and entity.name) if found.is_dependent else None
+        )
+
+    def _compare(self, blocks: Ints, units: Ints, hidden: Sequence[int] = (), entity: Entity | None = None) -> Finding:
+        """With an entity, the blocks must expose more than it does."""
+        ties = self._table.ties
+        arms = [ties, replace(ties, groups=blocks), *([replace(ties, groups=entity.groups)] if entity else [])]
+        shuffled, blocked, *rival = Pilot.of(self._table, units).run(
+            [Trial(arm, hidden) for arm in arms], self._threads
+        )
+        usual, margin = (rival[0], RIVAL_MARGIN) if rival else (shuffled, 1)
+        drop = usual.figure - max(blocked.figure, 0)  # an R² below zero is no skill, however far below
+        is_sure = usual.lead_over(blocked) >= (LEAST_LEAD if drop >= VAST_DROP else SURE_LEAD)
+        is_large = drop >= margin * min(LEAST_DROP, LEAST_RELATIVE_DROP * usual.figure) and drop > 0
+        return Finding(shuffled.figure, blocked.figure, is_large and is_sure)
+
+    def _can_measure(self, split: Split) -> bool:
+        try:
+            samples = under_split(self._table.without_features(), split).samples
+            measured = make_folds(split, samples, self._table.setup.seed).measured
+        except InvalidInput:
+            return False
+        is_rare = samples.labels != (samples.sizes.argmax() if samples.n_classes else -1)
+        return bool(is_rare[measured].sum() >= LEAST_MEASURED_SHARE * is_rare.sum())
+
+    def _split(self, method: Any, cause: str, found: Finding | None = None, **fields: Any) -> Split:
+        if found is not None:
+            fields["shuffled"] = {figure_name(self._samples): found.shuffled}
+            claim = describe(found.shuffled, self._samples)
+            cause += f"; a quick forest claims {claim} on shuffled folds, and gets {found.blocked:.2f} on whole blocks"
+        return Split(method=method, folds=self._folds, reason=f"{cause}.", **fields)
+
+
+def _thin(place: Ints) -> Ints:
+    return place * SAMPLING_UNITS // len(place)
+
+
+def _varies_within(clock: Clock, entity: Entity) -> bool:
+    one_time = np.empty(entity.groups.max() + 1)
+    one_time[entity.groups] = clock.times
+    repeats = len(entity.groups) - len(np.unique(entity.groups))
+    return bool((one_time[entity.groups] != clock.times).sum() > repeats / 2)

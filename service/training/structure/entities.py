@@ -1,0 +1,95 @@
+"""Find the columns that could identify a customer, patient or machine with several rows.
+
+An entity's rows have like targets, and other columns hardly vary among them. That sets it apart from a town, whose
+rows have only the town in common, and from a measurement, whose neighbouring values are as alike as equal ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from service.algorithms.arrays import Floats, Ints
+from service.algorithms.ordering import rising
+from service.tables import ColumnProfile
+from service.training.structure.blocks import is_contiguous, is_even, is_sorted, likeness, places
+from service.training.structure.hints import BIRTHS, TIMES, mentions, names_a_subject, names_an_identifier
+from service.training.table import TrainingTable
+
+LEAST_ENTITIES, MANY_ENTITIES = 10, 50
+LEAST_REPEATS = 0.03  # as a share of the rows
+LARGEST_SHARE = 1 / 3
+SMALL_GROUP = 30  # rows, on average
+LEAST_LIKENESS = 3.0
+COMPARED_ROWS = 1_000
+STEADY = 0.6  # on a scale from a column that varies as among strangers (0) to one that never does (1)
+STEADY_SHARE = 1 / 3  # of the columns, for large groups
+UNEVEN = 0.1
+
+
+class Entity(NamedTuple):
+    name: str
+    groups: Ints
+    is_named: bool  # as an id, a patient or the like
+    is_identifier: bool  # rather than a trait that happens to tell entities apart, such as an income
+    is_new_each_time: bool  # so what a model learns of one value will be of no use on new rows
+    steadiness: float
+
+
+def find_entities(table: TrainingTable, deviation: Floats) -> list[Entity]:
+    """The likeliest first."""
+    columns = [column for column in table.other_columns if _could_identify(column, table.source.profile.rows)]
+    entities = [entity for column in columns if (entity := _as_entity(table, column, deviation))]
+    return sorted(entities, key=lambda entity: (not entity.is_new_each_time, -entity.steadiness))
+
+
+def _could_identify(column: ColumnProfile, rows: int) -> bool:
+    if column.type == "datetime":
+        is_code = mentions(column.name, BIRTHS)
+    else:
+        is_code = (column.whole or column.type != "number") and not mentions(column.name, TIMES)
+    return is_code and LEAST_ENTITIES <= column.distinct <= rows - column.missing - LEAST_REPEATS * rows
+
+
+def _as_entity(table: TrainingTable, column: ColumnProfile, deviation: Floats) -> Entity | None:
+    groups = table.codes(column.name)
+    sizes = np.bincount(groups)
+    if sizes.max() > LARGEST_SHARE * len(groups) or likeness(groups, deviation) < LEAST_LIKENESS:
+        return None
+    is_code = column.type in ("category", "text")
+    values = groups.astype(np.float64) if is_code else table.numbers(column.name)
+    steadiness = np.delete(_steadiness(table, values), table.matrix_columns([column.name]))
+    steady, owns_target = (steadiness > STEADY).sum(), steadiness[-1] > STEADY
+    is_named = names_a_subject(column.name) or names_an_identifier(column.name)
+    is_small = len(groups) - column.missing <= SMALL_GROUP * column.distinct
+    if not (is_named or steady >= (1 if is_small else max(STEADY_SHARE * len(steadiness), 2))):
+        return None
+    stands_together = is_contiguous(groups)
+    is_new = (
+        owns_target
+        or (is_small and stands_together)
+        or (names_a_subject(column.name) and column.distinct >= MANY_ENTITIES)
+    )
+    is_identifier = is_code or is_named or (column.whole and _is_numbering(values, stands_together))
+    return Entity(column.name, groups, is_named, is_identifier, bool(is_new), float(steadiness.clip(0).sum()))
+
+
+def _steadiness(table: TrainingTable, values: Floats) -> Floats:
+    """For each column, and last the target: how much oftener a row is nearer its sibling than the next value's row."""
+    rng = np.random.default_rng(table.setup.seed)
+    shuffled = rng.permutation(len(values))
+    order = shuffled[rising(values[shuffled])]
+    starts = places(values[order])
+    ends = np.searchsorted(starts, starts, "right")
+    own = np.flatnonzero((np.arange(len(order)) + 1 < ends) & (ends < len(order)))
+    own = rng.choice(own, min(len(own), COMPARED_ROWS), replace=False)
+    others = rng.integers(ends[own], ends[ends[own]])
+    row, sibling, stranger = (np.c_[table.x[order[at]], table.target.y[order[at]]] for at in (own, own + 1, others))
+    with np.errstate(over="ignore", invalid="ignore"):
+        near, far = np.abs(row - sibling), np.abs(row - stranger)
+    wins, losses = (near < far).sum(axis=0), (near > far).sum(axis=0)
+    return np.asarray((wins - losses) / (wins + losses + 10))  # the 10 discounts a column that seldom differs at all
+
+
+def _is_numbering(values: Floats, stands_together: bool) -> bool:
+    """Ids are handed out in order or spread evenly, where measurements thin out toward their ends."""
+    return (stands_together and is_sorted(values)) or is_even(np.unique(values[~np.isnan(values)]), UNEVEN)
