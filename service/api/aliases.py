@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from service.api.bodies import JsonRoute
 from service.api.ids import MODEL_EXAMPLE
@@ -33,6 +33,7 @@ class Target(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     model_id: Text = Field(description="Its id, or another alias that names it now.", examples=[MODEL_EXAMPLE])
+    force: StrictBool = Field(False, description="Move the alias even if that would break its callers.")
 
 
 class Move(BaseModel):
@@ -64,15 +65,19 @@ def list_aliases(query: Annotated[AliasQuery, Query()], parts: Parts) -> Page[Al
     return read_page(parts.store.database, AliasRow, query, Alias.model_validate)
 
 
-@router.put("/{name}", responses=problems(NotFound, TooLarge, UnsupportedType, DiskFull))
+@router.put("/{name}", responses=problems(NotFound, Conflict, TooLarge, UnsupportedType, DiskFull))
 def set_alias(
     name: Name, target: Annotated[Target, Body(examples=[{"model_id": MODEL_EXAMPLE}])], parts: Parts
 ) -> Alias:
-    """Make an alias, or move it. No request fails meanwhile, and every process follows within a second."""
+    """Make an alias, or move it. No request fails meanwhile, and every process follows within a second.
+
+    Without `force`, a move is a 409 if the new model needs a column that the present one does not, accepts only numbers
+    or dates in a column of another type, or has another target, task, list of classes or positive label.
+    """
     if name.startswith("mdl_"):
         raise InvalidInput("A `name` that starts with mdl_ could be taken for a model's id; choose another.")
     loaded = parts.models.load(target.model_id)  # first, so that traffic never moves to a damaged file
-    alias = aliases.set_alias(parts.store.database, name, loaded.id)
+    alias = aliases.set_alias(parts.store.database, name, loaded.id, force=target.force)
     parts.models.forget(name)
     return Alias.model_validate(alias)
 
@@ -85,7 +90,7 @@ def get_alias(name: Name, parts: Parts) -> Alias:
 
 @router.post("/{name}/rollback", responses=problems(NotFound, Conflict, DiskFull))
 def roll_back_alias(name: Name, parts: Parts) -> Alias:
-    """Undo the latest move. Each further call goes one move further back."""
+    """Undo the latest move. Each further call goes one move further back. The two models are not compared."""
     alias = aliases.roll_back(parts.store.database, name)
     parts.models.forget(name)
     return Alias.model_validate(alias)

@@ -4,6 +4,8 @@ from sqlalchemy import exc, select
 from sqlalchemy.orm import Session
 
 from service.errors import Conflict, NotFound
+from service.model import ModelCard
+from service.store.compatibility import breaking_changes
 from service.store.database import Database
 from service.store.ids import new_id, now
 from service.store.records import find
@@ -24,17 +26,20 @@ def get_alias(database: Database, name: str) -> AliasRow:
         return _find(session, name)
 
 
-def set_alias(database: Database, name: str, model_id: str) -> AliasRow:
+def set_alias(database: Database, name: str, model_id: str, *, force: bool = False) -> AliasRow:
+    """Without `force`, a move that would break the alias's callers is refused."""
     try:
         with database.write() as session:
-            find(session, ModelRow, model_id, lock=True)  # so that it is not deleted before the alias protects it
+            model = find(session, ModelRow, model_id, lock=True)  # or it could be deleted before the alias protects it
             alias = _named(session, name, lock=True) or AliasRow(id=new_id("als"), name=name, history=[])
             if alias.model_id != model_id:
+                if alias.history and not force:
+                    _refuse_if_breaking(name, find(session, ModelRow, alias.model_id), model)
                 move = {"model_id": model_id, "set_at": now().isoformat(), "rolled_back_at": None}
                 alias.model_id, alias.history = model_id, [move, *alias.history][:HISTORY_LENGTH]
             session.add(alias)
     except exc.IntegrityError:  # another request made this alias at the same moment
-        return set_alias(database, name, model_id)
+        return set_alias(database, name, model_id, force=force)
     return alias
 
 
@@ -62,6 +67,15 @@ def delete_alias(database: Database, name: str) -> None:
 def refuse_if_aliased(session: Session, model_id: str) -> None:
     if name := session.scalar(select(AliasRow.name).filter_by(model_id=model_id).limit(1)):
         raise Conflict(f"The alias '{name}' names this model; move or delete the alias first.")
+
+
+def _refuse_if_breaking(name: str, present: ModelRow, new: ModelRow) -> None:
+    """By the cards and not the files, so that an alias can leave a model whose file is damaged."""
+    if changes := breaking_changes(ModelCard.model_validate(present.card), ModelCard.model_validate(new.card)):
+        raise Conflict(
+            f"Moving '{name}' would break its callers, since the new model {', and '.join(changes)}; "
+            "use another alias, or `force` the move once they are ready."
+        )
 
 
 def _named(session: Session, name: str, *, lock: bool = False) -> AliasRow | None:

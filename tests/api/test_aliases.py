@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import pytest
 
-from benchmarks.harness import ok
+from benchmarks.harness import PAYMENTS, ok
 from tests.helpers import QUICK, RISKY, assert_problem
 
 
@@ -13,8 +13,8 @@ def three(server, payments):
     return [server.train(payments, "fraud", **QUICK, seed=seed) for seed in range(3)]
 
 
-def point(server, name, model_id):
-    return ok(server.http.put(f"/v1/aliases/{name}", json={"model_id": model_id}))
+def point(server, name, model_id, **fields):
+    return ok(server.http.put(f"/v1/aliases/{name}", json={"model_id": model_id} | fields))
 
 
 def test_an_alias_works_wherever_an_id_does(server, payments, fraud_model):
@@ -25,7 +25,7 @@ def test_an_alias_works_wherever_an_id_does(server, payments, fraud_model):
         assert (by_alias.status_code, by_alias.content) == (200, by_id.content)
     for route in ("evaluations", "scorings"):
         job = ok(server.http.post(f"/v1/models/everywhere/{route}", json={"dataset_id": payments}))
-        assert server.finish(job["id"])["input_model_id"] == fraud_model
+        assert (job["input_model_id"], server.finish(job["id"])["error"]) == (fraud_model, None)
     copy = ok(server.http.post("/v1/models/everywhere/threshold", json={"rule": "alert_rate", "rate": 0.02}))
     assert copy["parent_id"] == fraud_model
     assert point(server, "copied", "everywhere")["model_id"] == fraud_model
@@ -40,6 +40,26 @@ def test_each_rollback_goes_one_move_further_back(server, three):
     moves = [(move["model_id"], bool(move["rolled_back_at"])) for move in server.get("/v1/aliases/stepped")["history"]]
     assert moves == [(three[2], True), (three[1], True), (three[0], False)]
     assert_problem(server.http.post("/v1/aliases/stepped/rollback"), 409, "no earlier model")
+
+
+def test_a_move_that_would_break_callers_needs_force_and_a_rollback_does_not(server, payments, fraud_model):
+    narrow = server.train(payments, "fraud", **QUICK, exclude=["hour"])
+    point(server, "checked", fraud_model)
+    before = point(server, "checked", narrow)
+    assert_problem(server.http.put("/v1/aliases/checked", json={"model_id": fraud_model}), 409, "column 'hour'")
+    assert server.get("/v1/aliases/checked") == before
+    assert ok(server.http.post("/v1/aliases/checked/rollback"))["model_id"] == fraud_model
+    point(server, "checked", narrow)
+    assert point(server, "checked", fraud_model, force=True)["model_id"] == fraud_model
+
+
+def test_callers_keep_working_after_an_accepted_change_of_spelling_and_type(server, fraud_model):
+    respelled = server.upload(
+        PAYMENTS.read_bytes().replace(b"account_days", b"Account Days"), types='{"hour": "category"}'
+    )
+    point(server, "respelled", fraud_model)
+    point(server, "respelled", server.train(respelled, "fraud", **QUICK))
+    assert server.predict("respelled", [RISKY])["warnings"] == []
 
 
 def test_a_rollback_to_a_deleted_model_changes_nothing(server, three):
