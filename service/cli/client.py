@@ -1,8 +1,9 @@
 """The API, as the commands use it."""
 
 import json
+import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
@@ -20,6 +21,7 @@ PATIENCE_SECONDS = 60  # with a server that has stopped answering about a job
 PAGE_ITEMS = 500
 FIRST_START = "the very first start compiles for about a minute"
 ACTIVE = ("queued", "running")
+HINTS = {401: "Give it as RAREFY_KEY or --key."}  # by HTTP status: the remedy, in the command line's own terms
 
 
 def path_of(collection: str, name: str, *rest: str) -> str:
@@ -56,6 +58,11 @@ class Client:
             title = f"Reading {path.name}" if health.is_success else f"Waiting for the server ({FIRST_START})"
         with path.open("rb") as file, progress_bar(title):
             return self.send("POST", "/v1/datasets", files={"file": (path.name, file)}, data=options)
+
+    def set_alias(self, name: str, model: str, force: bool) -> Json:
+        forced = shlex.join(["rarefy", "alias", name, model, "--force"])
+        hints = HINTS | {409: f"To move it anyway: {forced}"}
+        return self.send("PUT", path_of("aliases", name), hints=hints, json={"model_id": model, "force": force})
 
     def download(self, path: str, destination: BinaryIO, **query: str) -> None:
         with self._reply("GET", path, params=query) as reply:
@@ -100,19 +107,21 @@ class Client:
         return self._http.base_url.netloc.decode()
 
     @contextmanager
-    def _reply(self, method: str, path: str, tolerated: int = 0, **request: Any) -> Iterator[httpx.Response]:
+    def _reply(
+        self, method: str, path: str, tolerated: int = 0, hints: Mapping[int, str] = HINTS, **request: Any
+    ) -> Iterator[httpx.Response]:
         try:
             with self._http.stream(method, path, **request) as reply:
                 if not reply.is_success and reply.status_code != tolerated:
-                    self._refused(reply)
+                    self._refused(reply, hints)
                 yield reply
         except httpx.TransportError as error:
             fail(f"No answer from {self._address} ({error}); check that the server is running.", Exit.UNAVAILABLE)
 
-    def _refused(self, reply: httpx.Response) -> NoReturn:
+    def _refused(self, reply: httpx.Response, hints: Mapping[int, str] = HINTS) -> NoReturn:
         if reply.headers.get("content-type") != "application/problem+json":
             fail(
                 f"{self._address} answered {reply.status_code}, and not as Rarefy does; check --url.", Exit.UNAVAILABLE
             )
-        hint = " Give it as RAREFY_KEY or --key." if reply.status_code == 401 else ""
+        hint = f" {hints[reply.status_code]}" if reply.status_code in hints else ""
         fail(json.loads(reply.read())["detail"] + hint, EXITS.get(reply.status_code, Exit.FAILED))

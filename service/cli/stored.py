@@ -13,6 +13,8 @@ COLLECTIONS = {"dataset": "datasets", "job": "jobs", "model": "models", "alias":
 
 commands = typer.Typer()
 
+Force = Annotated[bool, typer.Option("--force", help="Move the alias even if that would break its callers.")]
+
 
 @commands.command("list")
 def list_things(
@@ -50,17 +52,17 @@ def show(model: ModelName, as_json: AsJson = False, url: Url = None, key: Key = 
 def alias(
     name: Annotated[str, typer.Argument(help="The alias to make or move.")],
     model: ModelName,
+    force: Force = False,
     as_json: AsJson = False,
     url: Url = None,
     key: Key = None,
     data_dir: Folder = None,
 ) -> None:
     """Give a model a name that works wherever its id does."""
-    from service.cli.client import path_of
     from service.cli.terminal import print_json, say
 
     with connect(url, key, data_dir) as client:
-        reply = client.send("PUT", path_of("aliases", name), json={"model_id": model})
+        reply = client.set_alias(name, model, force)
     if as_json:
         print_json(reply)
     else:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from service.cli.failure import Exit, fail
 from service.cli.options import (
     AsJson,
     Folder,
@@ -19,7 +20,7 @@ from service.cli.options import (
     require_file,
     with_fields,
 )
-from service.cli.stored import show_model
+from service.cli.stored import Force, show_model
 
 if TYPE_CHECKING:
     from service.cli.client import Client, Json
@@ -57,15 +58,17 @@ def train(
     fields: Fields = None,
     read: Read = None,
     alias: Annotated[str | None, typer.Option(metavar="NAME", help="Point this alias at the new model.")] = None,
+    force: Force = False,
     as_json: AsJson = False,
     url: Url = None,
     key: Key = None,
     data_dir: Folder = None,
 ) -> None:
     """Train a model on a file, and say how good it is."""
-    from service.cli.client import path_of
     from service.cli.terminal import say
 
+    if force and alias is None:
+        fail("--force applies only to the move of an alias; give --alias too, or leave it out.", Exit.BAD_INPUT)
     require_file(file)
     setup = {"target": target, "positive_label": positive_label, "task": task, "exclude": exclude}
     body, options = with_fields(setup | {"ensemble": _ensemble(method)}, fields), pairs(read, "--read")
@@ -75,7 +78,7 @@ def train(
             show_model(client, model_id, as_json)  # first, so that a refused alias does not hide the model's id
         finally:
             if alias is not None:
-                client.send("PUT", path_of("aliases", alias), json={"model_id": model_id})
+                client.set_alias(alias, model_id, force)
     if not as_json:
         place = ["--url", url] if url else ["--data-dir", str(data_dir)] if data_dir else []
         say()

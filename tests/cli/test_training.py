@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from benchmarks.harness import PAYMENTS, RAREFY, eventually
-from tests.helpers import FOREST, SLOW, noise_csv
+from tests.helpers import FOREST, QUICK, SLOW, noise_csv
 
 TRAIN = ("train", PAYMENTS, "--target", "fraud", "--method", json.dumps(FOREST))
 
@@ -19,6 +19,28 @@ def test_training_prints_the_figures_of_the_model_that_it_made(ask, server):
     assert result.stdout.startswith(f"Model {model['id']}\nPredicts fraud = yes with balanced_random_forest")
     assert f"{model['metrics']['average_precision']:.3f}" in result.stdout
     assert f"rarefy predict from-train FILE -o scored.csv --url {server.url}" in result.stdout
+
+
+def test_an_alias_moves_to_a_model_that_would_break_its_callers_only_by_force(ask, server, payments):
+    narrow = server.train(payments, "fraud", **QUICK, exclude=["hour"])
+    ask("alias", "forced", narrow)
+    refused = ask(*TRAIN, "--alias", "forced", "--json")
+    kept = json.loads(refused.stdout)["id"]
+    assert (refused.returncode, server.get("/v1/aliases/forced")["model_id"]) == (2, narrow)
+    assert "'hour'" in refused.stderr
+    assert refused.stderr.endswith(f"rarefy alias forced {kept} --force\n")
+    assert ask("alias", "forced", kept).returncode == 2
+    assert ask("alias", "forced", kept, "--force").stdout == f"forced now names {kept}.\n"
+
+    ask("alias", "forced", narrow)
+    forced = json.loads(ask(*TRAIN, "--alias", "forced", "--force", "--json").stdout)
+    assert server.get("/v1/aliases/forced")["model_id"] == forced["id"]
+
+
+def test_force_without_an_alias_is_a_mistake(ask):
+    result = ask(*TRAIN, "--force")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "--alias" in result.stderr
 
 
 def test_flags_and_set_reach_the_job_and_json_is_the_model(ask):

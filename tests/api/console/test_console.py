@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness import PAYMENTS, eventually, running
-from tests.helpers import FOREST, RISKY, SLOW, noise_csv, rarefy
+from tests.helpers import FOREST, QUICK, RISKY, SLOW, noise_csv, rarefy
 
 MARKUP = "<img src=x onerror=alert(1)>"
 LONG = "an_unbroken_name_" * 12
@@ -197,6 +197,26 @@ def test_the_copied_call_runs_in_a_shell_and_uses_the_alias(page, server, awkwar
     assert "$(x)" in call
     reply = json.loads(subprocess.check_output(["sh", "-c", call], env=os.environ | {"no_proxy": "*"}))
     assert (reply["model_id"], reply["warnings"]) == (model_id, [])
+
+
+def test_a_move_that_would_break_callers_is_explained_and_can_be_forced(
+    page, server, payments, fraud_model, complaints
+):
+    narrow = server.train(payments, "fraud", **QUICK, exclude=["hour"])
+    server.http.put("/v1/aliases/in-use", json={"model_id": narrow}).raise_for_status()
+    page.goto(f"/#/models/{fraud_model}/use")
+    field(page, "Alias").fill("in-use")
+    press(page, "Set alias")
+    expect(page.locator(".refusal")).to_contain_text("also needs the column 'hour'")
+    assert server.get("/v1/aliases/in-use")["model_id"] == narrow
+    field(page, "Alias").fill("another")
+    expect(page.locator(".refusal")).to_be_hidden()
+    field(page, "Alias").fill("in-use")
+    press(page, "Set alias")
+    press(page, "Move anyway")
+    expect(page.locator(".alias", has_text="in-use")).to_be_visible()
+    assert server.get("/v1/aliases/in-use")["model_id"] == fraud_model
+    forgive(complaints, 409)
 
 
 def test_a_downloaded_model_can_be_imported_used_without_its_dataset_and_deleted(page, server, fraud_model, complaints):
