@@ -13,7 +13,7 @@ from service.errors import Damaged
 from service.store.blobs import KEY, verify
 from service.store.scratch import Scratch
 
-PINS = 2  # a task reads at most a table and a model
+PINS = 3  # a task reads at most a table, a model and that model's training dataset
 
 _thread = threading.local()
 

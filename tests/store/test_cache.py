@@ -9,11 +9,11 @@ from service.store.cache import FileCache
 
 
 class Remote:
-    """Five files of 100 bytes, behind a cache with room for three."""
+    """Six files of 100 bytes, behind a cache with room for four."""
 
     def __init__(self, folder):
-        self.cache, self.contents, self.downloads = FileCache(folder, 300), {}, []
-        for number in range(5):
+        self.cache, self.contents, self.downloads = FileCache(folder, 400), {}, []
+        for number in range(6):
             (folder / "file").write_bytes(bytes([number]) * 100)
             self.contents[new_key("dataset", folder / "file")] = bytes([number]) * 100
         self.keys = list(self.contents)
@@ -42,20 +42,20 @@ def test_a_file_that_many_want_at_once_is_downloaded_once(remote):
 
 
 def test_the_least_recently_used_files_go(remote):
-    for number in (0, 1, 2, 0, 3):
+    for number in (0, 1, 2, 3, 0, 4):
         remote.fetch(number)
         time.sleep(0.02)  # file times are coarse
-    assert remote.held() == {0, 2, 3}
+    assert remote.held() == {0, 2, 3, 4}
 
 
 def test_a_file_stays_while_its_reader_may_need_it(remote):
     with ThreadPoolExecutor(1) as reader:
         reader.submit(remote.fetch, 0).result()
-        for number in (1, 2, 3, 4):
+        for number in (1, 2, 3, 4, 5):
             remote.fetch(number)
-        assert remote.held() == {0, 3, 4}
+        assert remote.held() == {0, 3, 4, 5}
     remote.fetch(1)
-    assert remote.held() == {1, 3, 4}
+    assert remote.held() == {1, 3, 4, 5}
 
 
 def test_a_damaged_copy_is_downloaded_again(remote):
