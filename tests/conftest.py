@@ -2,6 +2,7 @@ import os
 import signal
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from benchmarks.harness import PAYMENTS, RAREFY, running
@@ -25,6 +26,13 @@ def server():
 def payments(server):
     """The id of examples/payments.csv on the shared server."""
     return server.upload(PAYMENTS)
+
+
+@pytest.fixture(scope="session")
+def new_payments(server):
+    """The id of a table like `payments` that has none of its rows, since each amount is a tenth of a cent higher."""
+    table = pd.read_csv(PAYMENTS)
+    return server.upload(table.assign(amount=table.amount + 0.001).to_csv(index=False).encode())
 
 
 @pytest.fixture(scope="session")

@@ -53,11 +53,11 @@ class ComparisonJob(ComparisonRequest, OnDataset):
 
 
 class EvaluationJob(EvaluationRequest, OnDataset):
-    """A labelled table to score a model on."""
+    """A labelled table to score a model on, with rows that it was not trained on."""
 
 
 def examples(**bodies: dict[str, Any]) -> Any:
-    """Bodies that work as they are on payments.csv, once its id is pasted in."""
+    """Bodies that work as they are on a table like payments.csv, once its id is pasted in."""
     return Body(
         openapi_examples={
             name: {"summary": name.replace("_", " ").capitalize(), "value": {"dataset_id": DATASET_EXAMPLE} | body}
@@ -95,11 +95,15 @@ def compare(body: Annotated[ComparisonJob, COMPARISON_EXAMPLES], parts: Parts, k
 @router.post("/models/{model_id}/evaluations", status_code=202)
 def evaluate(
     model_id: ModelName,
-    body: Annotated[EvaluationJob, examples(the_same_columns={})],
+    body: Annotated[EvaluationJob, examples(a_table_of_newer_rows={})],
     parts: Parts,
     key: IdempotencyKey = None,
 ) -> Job:
-    """Score a stored model on another labelled table. The job's `result` holds the metrics."""
+    """Score a stored model on another labelled table. The job's `result` holds the metrics.
+
+    Rows that the model was trained on are left out and counted in `seen_rows`, even if they were uploaded again. So the
+    job fails on the model's own table, such as payments.csv: upload newer rows, or read the model's own `metrics`.
+    """
     return submit_on_model(parts, "evaluate", body, key, partial(check_evaluation, body), model_id)
 
 

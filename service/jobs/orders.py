@@ -1,8 +1,10 @@
 """A job as its worker sees it, and what the worker hands back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from service.errors import Damaged
 from service.store.blobs import BlobStore
 from service.store.models import SavedModel
 from service.store.schema import JobKind, Json
@@ -11,19 +13,32 @@ from service.training.target import Source
 
 
 @dataclass(frozen=True)
+class StoredTable:
+    blob: str
+    profile: Json
+
+    def source(self, blobs: BlobStore) -> Source:
+        return Source(blobs.fetch(self.blob), Profile.model_validate(self.profile))
+
+
+@dataclass(frozen=True)
 class Order:
     job_id: str
     attempt: int
     kind: JobKind
     request: Json
-    dataset_id: str
-    dataset_blob: str
-    profile: Json
+    dataset: StoredTable
     model_blob: str | None
-    model_dataset_id: str | None = None  # what that model was trained on
+    training_dataset: StoredTable | None = None  # for an evaluation: what that model learned from, if it is kept
 
     def source(self, blobs: BlobStore) -> Source:
-        return Source(blobs.fetch(self.dataset_blob), Profile.model_validate(self.profile))
+        return self.dataset.source(blobs)
+
+    def training_source(self, blobs: BlobStore) -> Source | None:
+        """A job does not keep this dataset from being deleted, so its file may be gone by now."""
+        with suppress(Damaged, FileNotFoundError):
+            return self.training_dataset.source(blobs) if self.training_dataset else None
+        return None
 
 
 @dataclass(frozen=True)

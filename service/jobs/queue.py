@@ -12,7 +12,7 @@ from sqlalchemy import event, exc, func, select
 from sqlalchemy.orm import Session, object_session
 
 from service.errors import Conflict, InvalidInput, QueueFull
-from service.jobs.orders import Order, Outcome
+from service.jobs.orders import Order, Outcome, StoredTable
 from service.logs import fields
 from service.settings import Settings
 from service.store.database import Database
@@ -97,8 +97,9 @@ class Queue:
             job.started_at, job.lease_until = now(), self._lease_end()
             dataset = find(session, DatasetRow, job.dataset_id)
             model = find(session, ModelRow, job.input_model_id) if job.input_model_id else None
-        of_model = (model.blob, model.dataset_id) if model else (None, None)
-        return Order(job.id, job.attempt, job.kind, job.request, dataset.id, dataset.blob, dataset.profile, *of_model)
+            training = _training_dataset(session, model) if model and job.kind == "evaluate" else None
+        table = StoredTable(dataset.blob, dataset.profile)
+        return Order(job.id, job.attempt, job.kind, job.request, table, model.blob if model else None, training)
 
     def renew(self, order: Order, progress: float, stage: str) -> bool:
         """Extend the lease and record progress. False means that the job is no longer this worker's."""
@@ -161,6 +162,11 @@ _OLDEST_QUEUED = (
     select(JobRow).filter_by(status="queued").order_by(JobRow.id).limit(1).with_for_update(skip_locked=True)
 )
 _COUNT_QUEUED = select(func.count(JobRow.id)).filter_by(status="queued")
+
+
+def _training_dataset(session: Session, model: ModelRow) -> StoredTable | None:
+    dataset = session.get(DatasetRow, model.dataset_id) if model.dataset_id else None
+    return StoredTable(dataset.blob, dataset.profile) if dataset else None
 
 
 def _held(session: Session, order: Order) -> JobRow | None:

@@ -34,9 +34,8 @@ def compare(context: Context, order: Order) -> Outcome:
 def evaluate(context: Context, order: Order) -> Outcome:
     request = EvaluationRequest.model_validate(order.request)
     context.report(0.0, "scoring")
-    evaluation = evaluate_model(_input_model(context, order), order.source(context.blobs), request, context.threads)
-    if order.model_dataset_id == order.dataset_id:
-        evaluation.warnings.append("The model was trained on this table, so these figures flatter it; use its own.")
+    model, source = _input_model(context, order), order.source(context.blobs)
+    evaluation = evaluate_model(model, order.training_source(context.blobs), source, request, context.threads)
     return Outcome(result=evaluation.model_dump(mode="json"), warnings=evaluation.warnings)
 
 

@@ -1,9 +1,11 @@
-"""Measure a stored model on another labelled table."""
+"""Measure a stored model on the rows of a labelled table that it was not trained on."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from service.algorithms.arrays import Floats
 from service.errors import InvalidInput
 from service.model import Model, Report
 from service.model.rules import cost_columns
@@ -11,17 +13,29 @@ from service.tables import read_batches
 from service.training.checks import check_evaluation, find_label
 from service.training.curves import binned_means, class_curves, threshold_table
 from service.training.metrics import Bootstrap, regression_metrics, score_metrics
+from service.training.protection import LEAST_ROWS_TO_JUDGE
 from service.training.request import EvaluationRequest
 from service.training.results import Evaluation
 from service.training.rethreshold import judge_labels, mistake_costs
+from service.training.seen_rows import find_overlap
 from service.training.sweep import Sweep
 from service.training.target import Source, Target, read_amounts, read_target, true_weights
 
+NOTABLE_UNDECIDED = 0.05
+UNCHECKED = (
+    "The table could not be checked for rows that the model was trained on, since its training dataset was deleted or "
+    "is damaged, or the model was imported; any such rows flatter these figures."
+)
 
-def evaluate(model: Model, source: Source, request: EvaluationRequest, threads: int = 1) -> Evaluation:
+
+def evaluate(
+    model: Model, training: Source | None, source: Source, request: EvaluationRequest, threads: int = 1
+) -> Evaluation:
+    """`training` is the dataset that the model learned from, if that is still stored."""
     card = model.card
     check_evaluation(request, card, source.profile)
     target = _read_truth(model, source, request.target or card.target)
+    target, seen_rows = _without_seen_rows(model, training, source, target)
     weights = true_weights(request, source, target, model.positive)
     bootstrap, parts, warnings = Bootstrap(weights, None), [], dict.fromkeys(target.warnings)
     for batch in read_batches(source.path, source.profile, model.columns):
@@ -32,7 +46,7 @@ def evaluate(model: Model, source: Source, request: EvaluationRequest, threads: 
     if card.classes is None:
         report = Report(predicted_against_actual=binned_means(outputs[:, 0], target.y, weights, weights))
         metrics = regression_metrics(outputs[:, 0], target.y, bootstrap)
-        return Evaluation(metrics=metrics, report=report, warnings=list(warnings))
+        return Evaluation(metrics=metrics, seen_rows=seen_rows, report=report, warnings=list(warnings))
 
     labels, rule, positive = target.y.astype(np.int64), card.threshold_rule, model.positive
     costs = mistake_costs(rule, labels == positive, read_amounts(cost_columns(rule), source, target))
@@ -44,7 +58,41 @@ def evaluate(model: Model, source: Source, request: EvaluationRequest, threads: 
         report.thresholds = threshold_table(sweep, card.threshold)
     if card.base_rate is not None and request.base_rate is None and request.weight_column is None:
         warnings["The model was trained with a `base_rate`; if this table is sampled too, give it here as well."] = None
-    return Evaluation(metrics=metrics, report=report, warnings=list(warnings))
+    return Evaluation(metrics=metrics, seen_rows=seen_rows, report=report, warnings=list(warnings))
+
+
+def _without_seen_rows(
+    model: Model, training: Source | None, source: Source, target: Target
+) -> tuple[Target, int | None]:
+    """The rows to measure, and how many were left out."""
+    overlap = None
+    with suppress(FileNotFoundError):  # nothing keeps the training dataset from being deleted meanwhile
+        overlap = training and find_overlap(model, training, source, target)
+    if overlap is None:
+        return replace(target, warnings=[*target.warnings, UNCHECKED]), None
+
+    rows, y, warnings = target.rows[~overlap.seen], target.y[~overlap.seen], list(target.warnings)
+    if seen_rows := int(overlap.seen.sum()):
+        _require_enough(y, seen_rows)
+        warnings.append(f"Rows that the model was trained on were left out: {seen_rows:,} of {len(target.rows):,}.")
+    if (undecided := overlap.undecided.sum()) > NOTABLE_UNDECIDED * len(rows):
+        warnings.append(
+            f"Rows that equal a training row were kept, since new rows would too: {undecided:,} of {len(rows):,}. "
+            "If some may be the very same rows, give both tables an id column."
+        )
+    return replace(target, rows=rows, y=y, warnings=warnings), seen_rows
+
+
+def _require_enough(y: Floats, seen_rows: int) -> None:
+    if not len(y):
+        cause = "every labelled row of this table"
+    elif len(y) < LEAST_ROWS_TO_JUDGE:
+        cause = f"all but {len(y)} of this table's labelled rows, which is too few to measure"
+    elif not np.ptp(y):
+        cause = f"{seen_rows:,} of this table's rows, and the other {len(y):,} all have the same label"
+    else:
+        return
+    raise InvalidInput(f"The model was trained on {cause}; evaluate it on newer rows, or read its own `metrics`.")
 
 
 def _read_truth(model: Model, source: Source, name: str) -> Target:

@@ -38,6 +38,8 @@ class Evaluation(Described):
 
     metrics: Metrics
     """Its figures, at its own threshold."""
+    seen_rows: int | None = Field(None, examples=[0])
+    """How many rows were left out because the model was trained on them; null if that was not checked."""
     report: Report
     """The curves and the table of thresholds."""
     warnings: list[str] = []

@@ -17,14 +17,14 @@ def point(server, name, model_id, **fields):
     return ok(server.http.put(f"/v1/aliases/{name}", json={"model_id": model_id} | fields))
 
 
-def test_an_alias_works_wherever_an_id_does(server, payments, fraud_model):
+def test_an_alias_works_wherever_an_id_does(server, new_payments, fraud_model):
     point(server, "everywhere", fraud_model)
     assert server.predict("everywhere", [RISKY]) == server.predict(fraud_model, [RISKY])
     for route in ("", "/report", "/file"):
         by_alias, by_id = (server.http.get(f"/v1/models/{name}{route}") for name in ("everywhere", fraud_model))
         assert (by_alias.status_code, by_alias.content) == (200, by_id.content)
     for route in ("evaluations", "scorings"):
-        job = ok(server.http.post(f"/v1/models/everywhere/{route}", json={"dataset_id": payments}))
+        job = ok(server.http.post(f"/v1/models/everywhere/{route}", json={"dataset_id": new_payments}))
         assert (job["input_model_id"], server.finish(job["id"])["error"]) == (fraud_model, None)
     copy = ok(server.http.post("/v1/models/everywhere/threshold", json={"rule": "alert_rate", "rate": 0.02}))
     assert copy["parent_id"] == fraud_model

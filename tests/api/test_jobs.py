@@ -96,14 +96,3 @@ def test_a_comparison_stores_a_model_for_each_entry(server, payments):
     assert sorted(ranked) == sorted(model["id"] for model in stored)
     assert {"balanced_random_forest", "under_bagging"} < {model["ensemble"]["algorithm"] for model in stored}
     assert job["model_id"] == ranked[0]
-
-
-def test_an_evaluation_scores_a_stored_model_on_another_table(server, payments, fraud_model):
-    path, dataset_id = f"/v1/models/{fraud_model}/evaluations", server.upload(PAYMENTS)
-    job = server.finish(ok(server.http.post(path, json={"dataset_id": dataset_id}))["id"])
-    assert (job["status"], job["input_model_id"], job["model_id"]) == ("succeeded", fraud_model, None)
-    assert job["result"]["metrics"]["roc_auc"] > 0.9
-    on_its_own_table = server.finish(ok(server.http.post(path, json={"dataset_id": payments}))["id"])
-    assert (job["warnings"], len(on_its_own_table["warnings"])) == ([], 1)
-    assert_problem(server.http.post(path, json={"dataset_id": dataset_id, "target": "frod"}), 422, "frod")
-    assert_problem(server.http.post("/v1/models/gone/evaluations", json={"dataset_id": dataset_id}), 404, "gone")

@@ -31,7 +31,7 @@ def test_a_model_can_be_deleted_once_no_job_reads_it(server, payments):
     path = f"/v1/models/{(model_id := server.train(payments, 'fraud', **QUICK))}"
     server.predict(model_id, [RISKY])
     with paused_workers(server):
-        job_id = ok(server.http.post(f"{path}/evaluations", json={"dataset_id": payments}))["id"]
+        job_id = ok(server.http.post(f"{path}/scorings", json={"dataset_id": payments}))["id"]
         assert_problem(server.http.delete(path), 409, job_id)
     server.finish(job_id)
     assert server.http.delete(path).status_code == 204

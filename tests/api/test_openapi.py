@@ -40,7 +40,7 @@ def test_the_docs_page_needs_no_internet_and_offers_the_example_table(server):
     assert server.http.get("/docs/examples/payments.csv").content == PAYMENTS.read_bytes()
 
 
-def test_every_example_of_a_v1_request_works(server, document, payments, fraud_model):
+def test_every_example_of_a_v1_request_works(server, document, new_payments, fraud_model):
     tried = 0
     for path, method, operation in operations(document):
         contents = operation.get("requestBody", {}).get("content", {}) if re.match("/v1/(?!alias)", path) else {}
@@ -51,7 +51,7 @@ def test_every_example_of_a_v1_request_works(server, document, payments, fraud_m
                 if isinstance(example, str):
                     body = {"content": example, "headers": {"content-type": media_type}}
                 else:
-                    body = {"json": example | ({"dataset_id": payments} if "dataset_id" in example else {})}
+                    body = {"json": example | ({"dataset_id": new_payments} if "dataset_id" in example else {})}
                 reply = server.http.request(method, path.format(model_id=fraud_model), **body)
                 assert ok(reply)
                 assert reply.status_code != 202 or server.finish(reply.json()["id"])["error"] is None

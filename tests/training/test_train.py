@@ -135,12 +135,12 @@ def test_a_comparison_ranks_methods_on_the_same_folds_beside_a_baseline(bench, m
 
 def test_an_evaluation_measures_a_model_on_another_table(bench, model, fresh):
     shouted = fresh | {"target": np.char.upper(fresh["target"])}
-    metrics = evaluate(model, bench.store(shouted), EvaluationRequest()).metrics
+    metrics = evaluate(model, None, bench.store(shouted), EvaluationRequest()).metrics
     prediction, truth = bench.predict(model, fresh), fresh["target"] == "yes"
     assert metrics.average_precision == pytest.approx(average_precision_score(truth, prediction.values[:, 1]))
     assert metrics.confusion_matrix[1][1] == (truth & (np.array(prediction.labels) == "yes")).sum()
     with pytest.raises(InvalidInput, match="does not know"):
-        evaluate(model, bench.store(fresh), EvaluationRequest(target="country"))
+        evaluate(model, None, bench.store(fresh), EvaluationRequest(target="country"))
 
 
 def test_a_warm_worker_never_compiles():
