@@ -1,9 +1,11 @@
 """Values and checks that several test modules share."""
 
 import io
+import re
 import subprocess
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -12,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.harness import RAREFY, eventually
 from service.store.datasets import SavedTable, add_dataset
 
+ROOT = Path(__file__).parent.parent
 FOREST = {"algorithm": "balanced_random_forest", "n_estimators": 20}
 QUICK = {"ensemble": FOREST, "validation": {"method": "none"}}
 SLOW = {"ensemble": {"algorithm": "random_forest", "n_estimators": 5000}}
@@ -23,6 +26,12 @@ def assert_problem(reply, status, naming):
     assert reply.status_code == status, reply.text
     assert reply.headers["content-type"] == "application/problem+json"
     assert naming in reply.json()["detail"]
+
+
+def examples(page, language):
+    blocks = re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    return blocks
 
 
 def noise_csv(rows=30_000):

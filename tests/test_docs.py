@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,16 +15,9 @@ from service.algorithms.fitting import Context
 from service.algorithms.methods import bagging
 from service.api.submissions import TrainingJob
 from tests.algorithms.data import blobs
-from tests.helpers import RISKY
+from tests.helpers import RISKY, ROOT, examples
 
-ROOT = Path(__file__).parent.parent
 ADDRESS = "127.0.0.1:8000"
-
-
-def examples(page, language):
-    blocks = re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    return blocks
 
 
 @pytest.fixture
