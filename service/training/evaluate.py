@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
 from service.algorithms.arrays import Floats
 from service.errors import InvalidInput
-from service.model import Model, Report
+from service.model import Model, ModelCard, Report
 from service.model.rules import cost_columns
-from service.tables import read_batches
+from service.tables import ColumnType, read_batches
 from service.training.checks import check_evaluation, find_label
 from service.training.curves import binned_means, class_curves, threshold_table
 from service.training.metrics import Bootstrap, regression_metrics, score_metrics
@@ -18,6 +19,7 @@ from service.training.request import EvaluationRequest
 from service.training.results import Evaluation
 from service.training.rethreshold import judge_labels, mistake_costs
 from service.training.seen_rows import find_overlap
+from service.training.structure.late_labels import last_ripe_time, unripe_warning
 from service.training.sweep import Sweep
 from service.training.target import Source, Target, read_amounts, read_target, true_weights
 
@@ -36,6 +38,7 @@ def evaluate(
     check_evaluation(request, card, source.profile)
     target = _read_truth(model, source, request.target or card.target)
     target, seen_rows = _without_seen_rows(model, training, source, target)
+    target = _without_unripe_rows(card, source, target)
     weights = true_weights(request, source, target, model.positive)
     bootstrap, parts, warnings = Bootstrap(weights, None), [], dict.fromkeys(target.warnings)
     for batch in read_batches(source.path, source.profile, model.columns):
@@ -69,18 +72,36 @@ def _without_seen_rows(
     with suppress(FileNotFoundError):  # nothing keeps the training dataset from being deleted meanwhile
         overlap = training and find_overlap(model, training, source, target)
     if overlap is None:
-        return replace(target, warnings=[*target.warnings, UNCHECKED]), None
+        return target.with_warning(UNCHECKED), None
 
-    rows, y, warnings = target.rows[~overlap.seen], target.y[~overlap.seen], list(target.warnings)
+    rest = target.without(overlap.seen)
     if seen_rows := int(overlap.seen.sum()):
-        _require_enough(y, seen_rows)
-        warnings.append(f"Rows that the model was trained on were left out: {seen_rows:,} of {len(target.rows):,}.")
-    if (undecided := overlap.undecided.sum()) > NOTABLE_UNDECIDED * len(rows):
-        warnings.append(
-            f"Rows that equal a training row were kept, since new rows would too: {undecided:,} of {len(rows):,}. "
+        _require_enough(rest.y, seen_rows)
+        rest = rest.with_warning(
+            f"Rows that the model was trained on were left out: {seen_rows:,} of {len(target.y):,}."
+        )
+    if (undecided := overlap.undecided.sum()) > NOTABLE_UNDECIDED * len(rest.y):
+        rest = rest.with_warning(
+            f"Rows that equal a training row were kept, since new rows would too: {undecided:,} of {len(rest.y):,}. "
             "If some may be the very same rows, give both tables an id column."
         )
-    return replace(target, rows=rows, y=y, warnings=warnings), seen_rows
+    return rest, seen_rows
+
+
+def _without_unripe_rows(card: ModelCard, source: Source, target: Target) -> Target:
+    """The table may have been exported long after its last row, so only a collapse of the rate counts, not a gap."""
+    clock = _shared_column(card.validation.clock, source, ("number", "datetime"))
+    if clock is None or card.classes is None:
+        return target
+    times = source.numbers(clock)[target.rows]
+    if (last := last_ripe_time(times, target.y.astype(np.int64))) is None:
+        return target
+    warning = unripe_warning(int((times > last).sum()), clock, "events all but vanish among them")
+    return target.without(times > last).with_warning(warning)
+
+
+def _shared_column(name: str | None, source: Source, types: tuple[str, ...] = get_args(ColumnType)) -> str | None:
+    return next((each.name for each in source.profile.columns if each.name == name and each.type in types), None)
 
 
 def _require_enough(y: Floats, seen_rows: int) -> None:

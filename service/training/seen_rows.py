@@ -15,16 +15,14 @@ from service.algorithms.arrays import Flags, Floats, Ints
 from service.errors import InvalidInput
 from service.model import Model, ModelCard
 from service.model.encoding import as_numbers
-from service.model.schemes import ByGroup, ByTime
 from service.tables import MAX_CLASSES, Column, ColumnProfile, read_batches
 from service.tables.names import candidates, locate
 from service.tables.numerals import LARGEST_EXACT_INTEGER
 from service.training.copies import NATURAL_DISAGREEMENT
 from service.training.protection import is_counter
 from service.training.row_origins import NOWHERE, Codes, Labels, Patterns, chance_disagreements, find_origins
-from service.training.target import Source, Target, read_target
+from service.training.target import CELLS_PER_READ, Source, Target, read_target
 
-CELLS_PER_READ = 4_000_000
 SINGLE_PRECISION_BITS = 24
 NEARLY_UNIQUE = 0.9  # values for each row
 MOST_NAMESAKES = 3
@@ -61,7 +59,10 @@ class _Identifier(NamedTuple):
 
 def trained_rows(card: ModelCard, training: Source) -> Target:
     """The rows of its training dataset that a model learned from, with their labels."""
-    return read_target(training, training.profile.find(card.target), card.classes is not None)
+    target, split = read_target(training, training.profile.find(card.target), card.classes is not None), card.validation
+    if split.clock is None or split.ripe_until is None:
+        return target
+    return target.without(training.numbers(split.clock)[target.rows] > split.ripe_until)
 
 
 def find_overlap(model: Model, training: Source, source: Source, target: Target) -> Overlap:
@@ -137,7 +138,7 @@ def _was_renumbered(identifier: _Identifier, features: Patterns) -> bool:
 def _identifiers(model: Model, training: Source, source: Source) -> Iterator[_Identifier]:
     card, rows, stored = model.card, training.profile.rows, training.profile.columns
     used = {card.target, *(column.name for column in model.columns)}
-    split = card.validation.column if isinstance(card.validation, ByGroup | ByTime) else None
+    split = card.validation.column
     matches = candidates([column.name for column in stored], [column.name for column in source.profile.columns])
     for column, positions in zip(stored, matches, strict=True):
         if len(positions) == 1 and column.name not in used and (column.name == split or _identifies(column, rows)):

@@ -17,9 +17,8 @@ from service.training.checks import find_label, task_of
 from service.training.copies import copy_groups, oversampled_copies, row_patterns
 from service.training.protection import ROW_NUMBER, choose_columns, is_counter, nothing_to_learn_from, resolve_names
 from service.training.request import Setup
-from service.training.target import Source, Target, read_target, true_weights
+from service.training.target import CELLS_PER_READ, Source, Target, read_target, true_weights
 
-CELLS_PER_READ = 4_000_000
 NOTABLE_SHIFT = 0.02  # in a class's share
 MOST_COPIES = 3  # of a row, on average, for its number to be recognised
 
@@ -71,11 +70,10 @@ class TrainingTable:
         return [column for feature in features for column in self.encoder.columns_of(feature)]
 
     def with_warning(self, warning: str) -> "TrainingTable":
-        return replace(self, target=replace(self.target, warnings=[*self.target.warnings, warning]))
+        return replace(self, target=self.target.with_warning(warning))
 
     def without_rows(self, unwanted: Flags) -> "TrainingTable":
-        rows = np.flatnonzero(~unwanted)
-        target = replace(self.target, rows=self.target.rows[rows], y=self.target.y[rows])
+        rows, target = np.flatnonzero(~unwanted), self.target.without(unwanted)
         return replace(self, target=target, x=Columns(self.x, rows).gathered(), ties=self.ties.take(rows))
 
     def without_features(self) -> "TrainingTable":
@@ -140,19 +138,21 @@ def _copied_counters(table: TrainingTable, columns: list[ColumnProfile]) -> list
 def _settle_copies(table: TrainingTable) -> TrainingTable:
     """Count the rows of an oversampled class once, and tie any other copy to its original."""
     patterns, is_detected = row_patterns(table.x), table.setup.copied_rows == "detect"
+    if patterns.max() + 1 == len(patterns):
+        return table
+    if is_detected and table.target.classes:
+        surplus = oversampled_copies(table.x, table.samples.labels, patterns)
+        if surplus.any():
+            table, patterns = table.without_rows(surplus), patterns[~surplus]
+            table = table.with_warning(
+                f"The file looks oversampled, so {surplus.sum():,} copies of rare rows were left out, and "
+                "probabilities and figures refer to the rows as collected. If the copies are real, set "
+                "`copied_rows` to 'group'."
+            )
     groups = copy_groups(table.x, table.target.y, patterns) if is_detected else patterns
     if groups is None:
         return table
-    table = replace(table, ties=Ties(copies=groups))
-    if is_detected and table.target.classes and (surplus := oversampled_copies(groups, table.samples.labels)).any():
-        table, groups = table.without_rows(surplus), groups[~surplus]
-        table = table.with_warning(
-            f"The file looks oversampled, so {surplus.sum():,} copies of rare rows were left out, and probabilities "
-            "and figures refer to the rows as collected. If the copies are real, set `copied_rows` to 'group'."
-        )
-    originals = np.unique(groups, return_index=True)[1]
-    if len(originals) == len(groups):
-        return replace(table, ties=Ties())
+    table, originals = replace(table, ties=Ties(copies=groups)), np.unique(groups, return_index=True)[1]
     warning = f"Rows that copy another ({len(groups) - len(originals):,}) were never put across a split from it."
     if len(table.target.classes) == 2 and abs(table.target.y.mean() - table.target.y[originals].mean()) > NOTABLE_SHIFT:
         warning += " If the file was oversampled, give the true `base_rate`, or upload it without the copies."

@@ -1,15 +1,17 @@
 """Read what a job is to predict, and how much each row counts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints
+from service.algorithms.arrays import Flags, Floats, Ints
 from service.model.encoding import as_numbers
 from service.tables import ColumnProfile, Profile, read_labels, read_table
 from service.training.request import Population
+
+CELLS_PER_READ = 4_000_000
 
 
 class Source(NamedTuple):
@@ -37,6 +39,12 @@ class Target:
     y: Floats
     classes: list[str]  # empty for regression
     warnings: list[str]
+
+    def without(self, unwanted: Flags) -> "Target":
+        return replace(self, rows=self.rows[~unwanted], y=self.y[~unwanted])
+
+    def with_warning(self, warning: str) -> "Target":
+        return replace(self, warnings=[*self.warnings, warning])
 
 
 def read_target(source: Source, column: ColumnProfile, has_classes: bool) -> Target:

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from service.algorithms.fitting import Context
 from service.algorithms.splits import Ties
-from service.algorithms.wide_categories import fit_with_wide_categories
+from service.algorithms.wide_categories import encode_wide, fit_with_wide_categories
 from tests.algorithms.data import fit, method, samples_of
 
 
@@ -68,5 +68,26 @@ def test_a_wide_category_is_learned_from_without_leaking_the_label(has_signal):
 
 def test_a_row_does_not_train_a_time_fold_that_tests_its_copy():
     groups = np.arange(600) % 450
-    for train, test in Ties(groups, np.arange(600.0)).folds(np.zeros(600, int), 5, 0):
+    for train, test in Ties(times=np.arange(600.0), copies=groups).folds(np.zeros(600, int), 5, 0):
         assert not set(groups[train]) & set(groups[test])
+
+
+def test_a_row_does_not_train_a_fold_that_tests_its_copy_in_another_group():
+    groups, copies = np.arange(600) // 10, np.arange(600) % 555
+    folds = Ties(groups, copies=copies).folds(np.zeros(600, int), 5, 0)
+    assert [len(test) for _, test in folds] == [120] * 5
+    for train, test in folds:
+        assert not set(copies[train]) & set(copies[test])
+
+
+def test_in_time_a_wide_category_is_encoded_from_earlier_rows_alone():
+    rng = np.random.default_rng(0)
+    codes, times, y = rng.integers(0, 300, 3000), rng.permutation(3000) * 1.0, rng.random(3000) < 0.2
+    shuffled_late = y.copy()
+    shuffled_late[times >= 1900] = rng.permutation(y[times >= 1900])
+    before, after = (
+        encode_wide(samples_of(codes, labels, levels=[300], ties=Ties(times=times, gap=100)), 0)[0].x[:, 0]
+        for labels in (y, shuffled_late)
+    )
+    np.testing.assert_array_equal(before[times < 2000], after[times < 2000])
+    assert (before[times > 2700] != after[times > 2700]).mean() > 0.9

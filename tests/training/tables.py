@@ -6,6 +6,7 @@ import pyarrow.csv
 
 from service.tables import ReadOptions, TableLimits, ingest, read_table
 from service.training.checks import check_request
+from service.training.problem import prepare
 from service.training.request import TrainingRequest
 from service.training.runner import LocalRunner
 from service.training.target import Source
@@ -36,6 +37,18 @@ def pick(table, rows):
     return {name: values[rows] for name, values in table.items()}
 
 
+def shuffled(table):
+    return pick(table, np.random.default_rng(0).permutation(len(table["target"])))
+
+
+def sorted_by(table, name):
+    return pick(table, np.argsort(table[name], kind="stable"))
+
+
+def without(table, name):
+    return {other: values for other, values in table.items() if other != name}
+
+
 class Workbench:
     def __init__(self, folder):
         self.folder, self.files = folder, 0
@@ -48,10 +61,16 @@ class Workbench:
         )
         return Source(stored, ingest(text, text.name, stored, ReadOptions(), TableLimits()))
 
-    def train(self, table, threads=2, **fields):
+    def submit(self, table, **fields):
         source, request = self.store(table), TrainingRequest(**({"target": "target", "ensemble": FOREST} | fields))
         check_request(request, source.profile)
-        return train(source, request, LocalRunner(threads))
+        return source, request
+
+    def train(self, table, threads=2, **fields):
+        return train(*self.submit(table, **fields), LocalRunner(threads))
+
+    def prepare(self, table, **fields):
+        return prepare(*self.submit(table, ensemble={"algorithm": "tree"}, **fields), threads=2)
 
     def predict(self, model, table):
         return model.predict_table(read_table(self.store(table).path, [column.name for column in model.columns]))

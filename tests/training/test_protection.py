@@ -63,6 +63,32 @@ def test_leaks_are_flagged_and_stay_in(bench):
     assert sum("may leak" in warning for warning in card.warnings) == 4
 
 
+def test_a_leak_comes_with_the_figure_that_is_left_without_it(bench):
+    table = payments(4000)
+    card = bench.train(table | {"refund": (table["target"] == "yes") * 9 + RNG.normal(size=4000)}).card
+    clean = bench.train(table).card
+    assert card.metrics.average_precision > 0.99
+    assert card.without_leaks["average_precision"] == pytest.approx(clean.metrics.average_precision, abs=0.1)
+    assert f"{card.without_leaks['average_precision']:.2f}" in card.warnings[-1]
+    assert clean.without_leaks is None
+
+
+@pytest.mark.parametrize("copies", [60, 6000], ids=["a few", "past a balance"])
+def test_an_oversampled_class_counts_each_row_once(bench, copies):
+    table = payments(3000)
+    rows = np.r_[np.arange(3000), np.random.default_rng(0).choice(np.flatnonzero(table["target"] == "yes"), copies)]
+    model, clean = bench.train(pick(table, rows)), bench.train(table)
+    assert (model.card.positive_label, model.card.metrics.baselines) == ("yes", clean.card.metrics.baselines)
+    assert bench.chances(model, table).mean() == pytest.approx(bench.chances(clean, table).mean(), rel=0.05)
+    assert f"{copies:,} copies" in model.card.warnings[0]
+
+
+def test_an_event_that_repeats_by_nature_keeps_its_weight(bench):
+    table = payments(3000)
+    bots = np.repeat(np.flatnonzero(table["target"] == "yes")[:5], [200, 60, 20, 5, 2])
+    assert bench.train(pick(table, np.r_[np.arange(3000), bots])).card.rows == 3000 + len(bots)
+
+
 def test_a_regression_s_leak_is_flagged(bench):
     table = noise(ROWS)
     table["target"] = table["x3"] * 1.19
@@ -83,8 +109,11 @@ def test_an_oversampled_file_does_not_inflate_the_metrics(bench):
     copied = pick(table, np.r_[np.arange(ROWS), np.tile(np.flatnonzero(table["target"]), 6)])
     card = bench.train(copied).card
     assert card.metrics.roc_auc < 0.6
-    assert "base_rate" in " ".join(card.warnings)
-    assert bench.train(copied, copied_rows="ignore").card.metrics.roc_auc > 0.95
+    assert card.rows == ROWS
+    assert bench.train(copied, copied_rows="group").card.rows == len(copied["target"])
+    assert (
+        bench.train(copied, copied_rows="ignore", validation={"method": "cross_validation"}).card.metrics.roc_auc > 0.95
+    )
 
 
 @pytest.mark.parametrize("echoes", [0, 6], ids=["independent columns", "dependent columns"])

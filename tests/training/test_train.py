@@ -67,7 +67,8 @@ def test_a_split_by_column_exposes_what_random_folds_would_memorise(bench, metho
     table = pick(noise(200, rate=0.3), customer) | {"customer": customer}
     table["x0"] = table["x0"] + np.random.default_rng(0).normal(0, 0.001, 1600)
     card = bench.train(table, validation={"method": method, "column": "customer"}).card
-    assert card.metrics.roc_auc < 0.65 < 0.95 < bench.train(table).card.metrics.roc_auc
+    shuffled = bench.train(table, validation={"method": "cross_validation"}).card
+    assert card.metrics.roc_auc < 0.65 < 0.95 < shuffled.metrics.roc_auc
     assert "customer" not in [feature.name for feature in card.features]
     if method == "group":
         assert np.ptp(card.metrics.intervals["roc_auc"]) > 0.12  # as wide as 200 customers make it, not 1,600 rows

@@ -124,8 +124,9 @@ class _Search:
         if self._can_measure(forward):
             return forward
         cause += ", but too few rare rows come late enough to test forward, so each fold holds whole periods"
-        by_periods = self._split("group", cause, found, column=clock.name, clock=clock.name, runs=runs)
-        return by_entity or (by_periods if found.is_dependent and not forward.unripe_rows else None)
+        if by_entity is not None or not (found.is_dependent or forward.unripe_rows):
+            return by_entity
+        return self._split("group", cause, found, **fields | {"runs": runs, "gap": None})
 
     def _by_order(self, entity: Entity | None) -> Split | None:
         samples, place = self._samples, np.arange(len(self._samples))

@@ -29,7 +29,7 @@ UNEVEN = 0.1
 class Entity(NamedTuple):
     name: str
     groups: Ints
-    is_named: bool  # as an id, a patient or the like
+    is_named: bool  # as a patient, a machine or the like
     is_identifier: bool  # rather than a trait that happens to tell entities apart, such as an income
     is_new_each_time: bool  # so what a model learns of one value will be of no use on new rows
     steadiness: float
@@ -59,18 +59,14 @@ def _as_entity(table: TrainingTable, column: ColumnProfile, deviation: Floats) -
     values = groups.astype(np.float64) if is_code else table.numbers(column.name)
     steadiness = np.delete(_steadiness(table, values), table.matrix_columns([column.name]))
     steady, owns_target = (steadiness > STEADY).sum(), steadiness[-1] > STEADY
-    is_named = names_a_subject(column.name) or names_an_identifier(column.name)
-    is_small = len(groups) - column.missing <= SMALL_GROUP * column.distinct
-    if not (is_named or steady >= (1 if is_small else max(STEADY_SHARE * len(steadiness), 2))):
+    is_named, is_small = names_a_subject(column.name), len(groups) - column.missing <= SMALL_GROUP * column.distinct
+    is_many = column.distinct >= MANY_ENTITIES
+    if not (is_named or (is_small and steady) or (is_many and steady >= max(STEADY_SHARE * len(steadiness), 2))):
         return None
     stands_together = is_contiguous(groups)
-    is_new = (
-        owns_target
-        or (is_small and stands_together)
-        or (names_a_subject(column.name) and column.distinct >= MANY_ENTITIES)
-    )
-    is_identifier = is_code or is_named or (column.whole and _is_numbering(values, stands_together))
-    return Entity(column.name, groups, is_named, is_identifier, bool(is_new), float(steadiness.clip(0).sum()))
+    is_new = bool(owns_target or (is_small and stands_together) or (is_named and is_many))
+    is_numbering = column.whole and (names_an_identifier(column.name) or _is_numbering(values, stands_together))
+    return Entity(column.name, groups, is_named, is_code or is_named or is_numbering, is_new, steadiness.clip(0).sum())
 
 
 def _steadiness(table: TrainingTable, values: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import xlogy
 
-from service.algorithms.arrays import Flags, Floats
+from service.algorithms.arrays import Floats, Ints
 from service.training.structure.blocks import places
 
 PERIODS = 200
@@ -16,15 +16,21 @@ SAFETY = (
 BATCHES = 12
 
 
-def last_ripe_time(times: Floats, is_event: Flags) -> float | None:
+def last_ripe_time(times: Floats, labels: Ints) -> float | None:
     """None unless the rate collapses toward the end, further than chance, a trend or a season has ever taken it."""
-    is_event, times = is_event[~np.isnan(times)], times[~np.isnan(times)]
+    is_event, times = (labels != np.bincount(labels).argmax())[~np.isnan(times)], times[~np.isnan(times)]
+    if not is_event.any():
+        return None
     periods = np.unique(places(times) * PERIODS // len(times), return_inverse=True)[1]
     rows, events = np.bincount(periods).astype(np.float64), np.bincount(periods, is_event).astype(np.float64)
     start = _start_of_decline(rows, events)
     if start is None or start < BATCHES or not _is_collapse(rows, events, start):
         return None
     return float(times[periods < start].max())
+
+
+def unripe_warning(rows: int, clock: str, cause: str) -> str:
+    return f"The last {rows:,} rows by '{clock}' were left out, as their labels may still change: {cause}."
 
 
 def _start_of_decline(rows: Floats, events: Floats) -> int | None:

@@ -9,7 +9,7 @@ from service.errors import InvalidInput
 from service.model.card import Split
 from service.model.encoding import DAY
 from service.training.structure.blocks import cut_runs, places
-from service.training.structure.late_labels import last_ripe_time
+from service.training.structure.late_labels import last_ripe_time, unripe_warning
 from service.training.table import TrainingTable
 
 
@@ -24,7 +24,7 @@ def with_ripeness(split: Split, table: TrainingTable, gap: float | None) -> Spli
         if not len(ripe):
             raise InvalidInput(f"`gap` is longer than all of '{split.column}', so no label is ripe; shorten it.")
         last = float(ripe.max())
-    elif not samples.n_classes or (last := last_ripe_time(times, samples.labels != samples.sizes.argmax())) is None:
+    elif not samples.n_classes or (last := last_ripe_time(times, samples.labels)) is None:
         return split
     unripe = int((times > last).sum())
     return split.model_copy(update={"unripe_rows": unripe, "ripe_until": last}) if unripe else split
@@ -32,18 +32,15 @@ def with_ripeness(split: Split, table: TrainingTable, gap: float | None) -> Spli
 
 def under_split(table: TrainingTable, split: Split) -> TrainingTable:
     table = replace(table, ties=ties_of(table, split))
-    if split.ripe_until is None:
+    if split.clock is None or split.ripe_until is None:
         return table
-    assert table.ties.times is not None
     cause = (
         "they lie within the last `gap`"
         if split.gap
-        else "events all but vanish among them; give the true delay as `gap`, or 0 to keep them"
+        else "events all but vanish among them; validation by `time` takes the true delay as `gap`, or 0 to keep them"
     )
-    table = table.without_rows(table.ties.times > split.ripe_until)
-    return table.with_warning(
-        f"The last {split.unripe_rows:,} rows by '{split.column}' were left out as not yet fully reported: {cause}."
-    )
+    table = table.without_rows(table.numbers(split.clock) > split.ripe_until)
+    return table.with_warning(unripe_warning(split.unripe_rows, split.clock, cause))
 
 
 def ties_of(table: TrainingTable, split: Split) -> Ties:

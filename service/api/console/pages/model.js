@@ -1,6 +1,6 @@
 import { download, get, getAll, getIfKept } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, percent, plural, shorten, time } from "../lib/format.js";
+import { count, percent, plural, shorten, testedBecause, time } from "../lib/format.js";
 import * as ui from "../lib/widgets.js";
 import { aliasCard } from "../parts/alias.js";
 import { classCards } from "../parts/confusion.js";
@@ -72,6 +72,7 @@ async function performance(model) {
   return [
     ui.warnings(model.warnings),
     headline(metrics),
+    h("p.note", testedBecause(model.validation)),
     report.thresholds.length > 0 && thresholdCard(model, report.thresholds, curves.mark),
     metrics.per_class && classCards(model),
     curves.element,

@@ -32,7 +32,7 @@ function origin(model) {
     ["Job", linkTo("jobs", model.job_id)],
     ["Copied from", linkTo("models", model.parent_id)],
     ["Members", `${count(model.members)} of ${count(model.members_asked)}. ${model.stop_reason}`],
-    ["Validation", model.metrics ? prose(testedBecause(model.validation)) : "none"],
+    ["Validation", model.metrics ? testedBecause(model.validation) : "none"],
     ["Threshold", model.threshold !== null && number(model.threshold)],
     ["Threshold rule", model.threshold_rule && inline(model.threshold_rule)],
     ["True rate", model.base_rate && percent(model.base_rate)],
