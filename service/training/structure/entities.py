@@ -20,7 +20,7 @@ LEAST_REPEATS = 0.03  # as a share of the rows
 LARGEST_SHARE = 1 / 3
 SMALL_GROUP = 30  # rows, on average
 LEAST_LIKENESS = 3.0
-COMPARED_ROWS = 1_000
+MOST_COMPARED, COMPARED_ROWS = 12, 500
 STEADY = 0.6  # on a scale from a column that varies as among strangers (0) to one that never does (1)
 STEADY_SHARE = 1 / 3  # of the columns, for large groups
 UNEVEN = 0.1
@@ -38,7 +38,10 @@ class Entity(NamedTuple):
 def find_entities(table: TrainingTable, deviation: Floats) -> list[Entity]:
     """The likeliest first."""
     columns = [column for column in table.other_columns if _could_identify(column, table.source.profile.rows)]
-    entities = [entity for column in columns if (entity := _as_entity(table, column, deviation))]
+    alike = [(column, share) for column in columns if (share := _agreement(table.codes(column.name), deviation))]
+    # The next test compares every column, so a wide table of counts can afford it for only a few.
+    alike.sort(key=lambda each: (not _looks_like_a_code(each[0]), -each[1]))
+    entities = [entity for column, _ in alike[:MOST_COMPARED] if (entity := _as_entity(table, column))]
     return sorted(entities, key=lambda entity: (not entity.is_new_each_time, -entity.steadiness))
 
 
@@ -50,13 +53,21 @@ def _could_identify(column: ColumnProfile, rows: int) -> bool:
     return is_code and LEAST_ENTITIES <= column.distinct <= rows - column.missing - LEAST_REPEATS * rows
 
 
-def _as_entity(table: TrainingTable, column: ColumnProfile, deviation: Floats) -> Entity | None:
+def _agreement(groups: Ints, deviation: Floats) -> float:
+    """The correlation of the targets within groups; 0 if chance explains it, or if one group is vast."""
+    sizes, errors = np.bincount(groups), likeness(groups, deviation)
+    if sizes.max() > LARGEST_SHARE * len(groups) or errors < LEAST_LIKENESS:
+        return 0.0
+    return float(errors * np.sqrt(2 / max((sizes * (sizes - 1.0)).sum(), 1)))
+
+
+def _looks_like_a_code(column: ColumnProfile) -> bool:
+    return column.type in ("category", "text") or names_a_subject(column.name) or names_an_identifier(column.name)
+
+
+def _as_entity(table: TrainingTable, column: ColumnProfile) -> Entity | None:
     groups = table.codes(column.name)
-    sizes = np.bincount(groups)
-    if sizes.max() > LARGEST_SHARE * len(groups) or likeness(groups, deviation) < LEAST_LIKENESS:
-        return None
-    is_code = column.type in ("category", "text")
-    values = groups.astype(np.float64) if is_code else table.numbers(column.name)
+    values = table.numbers(column.name) if column.type in ("number", "datetime") else groups.astype(np.float64)
     steadiness = np.delete(_steadiness(table, values), table.matrix_columns([column.name]))
     steady, owns_target = (steadiness > STEADY).sum(), steadiness[-1] > STEADY
     is_named, is_small = names_a_subject(column.name), len(groups) - column.missing <= SMALL_GROUP * column.distinct
@@ -65,8 +76,8 @@ def _as_entity(table: TrainingTable, column: ColumnProfile, deviation: Floats) -
         return None
     stands_together = is_contiguous(groups)
     is_new = bool(owns_target or (is_small and stands_together) or (is_named and is_many))
-    is_numbering = column.whole and (names_an_identifier(column.name) or _is_numbering(values, stands_together))
-    return Entity(column.name, groups, is_named, is_code or is_named or is_numbering, is_new, steadiness.clip(0).sum())
+    is_identifier = _looks_like_a_code(column) or (column.whole and _is_numbering(values, stands_together))
+    return Entity(column.name, groups, is_named, is_identifier, is_new, float(steadiness.clip(0).sum()))
 
 
 def _steadiness(table: TrainingTable, values: Floats) -> Floats:
