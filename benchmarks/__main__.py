@@ -10,6 +10,7 @@ from benchmarks.shapes import SHAPES
 SECTIONS = {
     "fits": "training:bare_fits",
     "jobs": "training:default_jobs",
+    "splits": "splits:splits",
     "shapes": "training:other_shapes",
     "scaling": "training:scaling",
     "formats": "formats:uploads",

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 from benchmarks.harness import ok, running
+from service.model import load_model
+from service.model.rules import MinRecall
+from service.training.rethreshold import with_threshold
 from tests.formats.record import CURRENT
 from tests.helpers import QUICK
 
@@ -30,3 +33,14 @@ def test_a_recorded_folder_and_model_file_still_work(recorded, tmp_path):
         imported = ok(server.http.post("/v1/models", files={"file": (recorded / "model.npz").read_bytes()}))
         assert_same_answer(server.predict(imported["id"], expected["rows"]), expected["replies"][0])
         assert server.train(server.get("/v1/datasets")["items"][0]["id"], "fraud", **QUICK)
+
+
+def test_a_model_of_dates_from_format_1_keeps_its_numbers_and_its_held_out_periods():
+    recorded = CURRENT.with_name("schema-0001-model-1")
+    model, expected = (
+        load_model(recorded / "dated-model.npz"),
+        json.loads((recorded / "dated-expected.json").read_text()),
+    )
+    np.testing.assert_allclose(model.predict_rows(expected["rows"]).values, expected["reply"]["probabilities"], 1e-9)
+    card = with_threshold(model, MinRecall(**expected["rule"])).card
+    assert {"threshold": card.threshold, "confusion_matrix": card.metrics.confusion_matrix} == expected["under_rule"]

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
+from benchmarks.dependent import dates, events, independent, readings, visits
 from service.errors import InvalidInput
 from service.training.compare import compare
 from service.training.problem import prepare
 from service.training.request import ComparisonRequest
 from service.training.runner import LocalRunner
 from service.training.structure.hints import names_a_subject, names_only_a_time
-from tests.training.dependent import dates, events, independent, readings, visits
 from tests.training.tables import FOREST, pick, shuffled, sorted_by, without
 
 RNG = np.random.default_rng(0)

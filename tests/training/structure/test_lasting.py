@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from benchmarks.dependent import card_payments, chargebacks, dates, events, visits
 from service.model import load_model, save_model
 from service.model.reasons import explain
 from service.tables import parse_records
-from tests.training.dependent import card_payments, chargebacks, dates, events, visits
 
 BY_TIME = {"method": "time", "column": "paid_at"}
 NIGHTS = chargebacks(8000, delay=(0, 0))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.dependent import chargebacks, events, readings
 from service.errors import InvalidInput
 from service.model.encoding import DAY
 from service.model.rules import FBeta
@@ -10,7 +11,6 @@ from service.training.evaluate import evaluate
 from service.training.request import EvaluationRequest
 from service.training.rethreshold import with_threshold
 from service.training.structure.late_labels import last_ripe_time
-from tests.training.dependent import chargebacks, events, readings
 
 LATE, PROMPT = chargebacks(), chargebacks(delay=(0, 0))
 
