@@ -1,7 +1,6 @@
 """Cut a sequence of rows into runs, and tell cheaply whether the rows of a block have like targets."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from service.algorithms.arrays import Floats, Ints, Matrix
 from service.algorithms.ordering import rising
@@ -58,10 +57,7 @@ def _cut_each_class(labels: Ints, count: int) -> Ints:
 
 def deviations(samples: Samples) -> Floats:
     """The targets as centred ranks, so that neither a class's number nor an outlier matters."""
-    if samples.n_classes:
-        ranks = ((samples.sizes.cumsum() - samples.sizes / 2)[samples.labels]).astype(np.float64)
-    else:
-        ranks = rankdata(samples.y)
+    ranks = (samples.sizes.cumsum() - samples.sizes)[samples.labels] if samples.n_classes else places(samples.y)
     return np.asarray((ranks - ranks.mean()) / (ranks.std() or 1.0))
 
 

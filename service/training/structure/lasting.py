@@ -1,14 +1,13 @@
 """Keep the features that will mean the same on later rows and on new entities."""
 
 import numpy as np
-from scipy.stats import spearmanr
 
 from service.algorithms.arrays import Floats
 from service.algorithms.ordering import rising
 from service.algorithms.trees.edges import MAX_BINS
 from service.model.card import ColumnNote, Split
 from service.model.encoding import DAY, DatePart, Feature
-from service.training.structure.blocks import is_contiguous, is_sorted
+from service.training.structure.blocks import is_contiguous, is_sorted, places
 from service.training.structure.clocks import ticks_per_second
 from service.training.structure.hints import TIMES, mentions, names_a_subject, names_an_identifier
 from service.training.structure.pilot import Pilot, Trial, describe
@@ -70,7 +69,7 @@ def _keeps_time(feature: Feature, values: Floats, times: Floats) -> bool:
         return False
     if feature.categories is not None:
         return mentions(feature.column.name, TIMES) and is_contiguous(values)
-    return is_sorted(values) or abs(spearmanr(values, times).statistic) > IN_STEP
+    return is_sorted(values) or abs(np.corrcoef(places(values), places(times))[0, 1]) > IN_STEP
 
 
 def _cycles(seconds: Floats) -> tuple[DatePart, ...]:
