@@ -1,4 +1,4 @@
-"""Learn a calibrator from held-out scores."""
+"""Learn a calibrator from out-of-fold scores."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -6,6 +6,7 @@ from scipy.special import log_softmax
 
 from service.algorithms.arrays import Floats, Ints
 from service.algorithms.predictors.calibrated import Calibrator
+from service.algorithms.predictors.limits import Limits
 from service.algorithms.thinning import pool_by_rank
 
 POOLED_ROWS = 3_000
@@ -16,9 +17,25 @@ START_FLOOR = 1e-3
 TYPICAL_SLOPE = 0.5
 PULL_TO_TYPICAL = 0.2
 PULL_TOGETHER = 2.0
+MARGIN = 0.25  # how far a log-probability may go beyond those of the out-of-fold rows
+LEAST_LIFT = 1e-7  # a probability over its class's share
+RESOLUTION = 1e-14  # one less a much smaller probability would round to 1
 
 
 def learn_calibrator(scores: Floats, labels: Ints, weights: Floats) -> Calibrator:
+    """Curves that fit these rows, and that give no later row a probability much beyond theirs.
+
+    Scores that hardly differ make for steep curves. That is right within their range, as boosting's scores show, so it
+    is the range that is limited and not the slope.
+    """
+    unlimited = _fit_curves(scores, labels, weights)
+    shares = np.bincount(labels, weights, scores.shape[1]) / weights.sum()
+    seen = np.asfortranarray(unlimited.log_probabilities(scores)).clip(np.log(LEAST_LIFT * shares + RESOLUTION))
+    limits = Limits(low=seen.min(axis=0), high=seen.max(axis=0), margin=np.full(scores.shape[1], MARGIN))
+    return unlimited.model_copy(update={"limits": limits})
+
+
+def _fit_curves(scores: Floats, labels: Ints, weights: Floats) -> Calibrator:
     """Maximise the likelihood of the labels, softened as by Platt (1999) so that no probability is 0 or 1."""
     n_classes = scores.shape[1]
     counts = np.bincount(labels, minlength=n_classes)
@@ -41,14 +58,14 @@ def learn_calibrator(scores: Floats, labels: Ints, weights: Floats) -> Calibrato
         slopes, intercepts = parameters[: 2 * n_classes].reshape(2, n_classes), parameters[2 * n_classes : -1]
         floor = np.exp(parameters[-1])
         terms = (signs * np.log(sides + floor) - centre) / spread
-        log_chances = log_softmax(terms[0] * slopes[0] + terms[1] * slopes[1] + intercepts, axis=1)
-        residuals = np.exp(log_chances) * mass[:, None] - targets
+        log_probabilities = log_softmax(terms[0] * slopes[0] + terms[1] * slopes[1] + intercepts, axis=1)
+        residuals = np.exp(log_probabilities) * mass[:, None] - targets
         off_typical, apart = slopes - TYPICAL_SLOPE, slopes - slopes.mean(axis=1, keepdims=True)
         penalty = PULL_TO_TYPICAL * (off_typical**2).sum() + PULL_TOGETHER * (apart**2).sum()
         by_slopes = (terms * residuals).sum(axis=1) + PULL_TO_TYPICAL * off_typical + PULL_TOGETHER * apart
         by_floor = (signs * slopes[:, None] * residuals / (sides + floor)).sum() * floor / spread
         gradient = np.concatenate([by_slopes.ravel(), residuals.sum(axis=0), [by_floor]])
-        return float(penalty / 2 - (targets * log_chances).sum()), gradient
+        return float(penalty / 2 - (targets * log_probabilities).sum()), gradient
 
     first = np.concatenate([np.full(2 * n_classes, TYPICAL_SLOPE), np.log(counts + 1), [np.log(START_FLOOR)]])
     bounds = [(LEAST_SLOPE, None)] * (2 * n_classes) + [(None, None)] * n_classes + [tuple(np.log(FLOORS))]

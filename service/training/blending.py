@@ -1,4 +1,4 @@
-"""Learn how to combine candidates from their held-out scores.
+"""Learn how to combine candidates from their out-of-fold scores.
 
 Each candidate is calibrated, and their log-probabilities are averaged. Choosing the weights freely would overfit a few
 rare rows, so they are pulled toward a fixed blend, and move only as far as the evidence warrants.
@@ -56,8 +56,10 @@ def learn_blender(scores: Sequence[Floats], y: Floats, weights: Floats, priors: 
     labels = y.astype(np.int64)
     weights = weights / class_means(weights, labels)
     calibrators = [learn_calibrator(own, labels, weights) for own in scores]
-    chances = np.stack([calibrator.apply(own) for calibrator, own in zip(calibrators, scores, strict=True)], axis=2)
-    return Blender(_shrunken_weights(_log_loss(chances, labels, weights), priors), calibrators)
+    probabilities = np.stack(
+        [calibrator.apply(own) for calibrator, own in zip(calibrators, scores, strict=True)], axis=2
+    )
+    return Blender(_shrunken_weights(_log_loss(probabilities, labels, weights), priors), calibrators)
 
 
 def _shrunken_weights(loss: Loss, priors: Floats) -> Floats:
@@ -73,13 +75,13 @@ def _shrunken_weights(loss: Loss, priors: Floats) -> Floats:
     return np.asarray(best / best.sum())
 
 
-def _log_loss(chances: Floats, labels: Ints, weights: Floats) -> Loss:
-    """`chances` are rows by classes by candidates."""
-    hardness = -chances[np.arange(len(labels)), labels].mean(axis=1)
-    pools = pool_by_rank(labels, hardness, max(POOLED_ROWS // chances.shape[1], 100))
-    logarithms = np.log(chances[pools.rows] + LEAST_PROBABILITY)
+def _log_loss(probabilities: Floats, labels: Ints, weights: Floats) -> Loss:
+    """`probabilities` are rows by classes by candidates."""
+    hardness = -probabilities[np.arange(len(labels)), labels].mean(axis=1)
+    pools = pool_by_rank(labels, hardness, max(POOLED_ROWS // probabilities.shape[1], 100))
+    logarithms = np.log(probabilities[pools.rows] + LEAST_PROBABILITY)
     mass = pools.total(weights)[:, None]
-    targets = np.eye(chances.shape[1])[labels[pools.rows]] * mass
+    targets = np.eye(probabilities.shape[1])[labels[pools.rows]] * mass
 
     def loss(blend: Floats) -> tuple[float, Floats]:
         pooled = log_softmax(logarithms @ blend, axis=1)

@@ -5,6 +5,7 @@ import numpy as np
 from service.algorithms.arrays import Floats, Matrix
 from service.algorithms.kernels import kernel
 from service.algorithms.predictors.base import AnyPredictor, FloatTable, Predictor, Stored, finite, require, softmax
+from service.algorithms.predictors.limits import Limits
 
 
 class Calibrator(Stored):
@@ -12,9 +13,24 @@ class Calibrator(Stored):
 
     curves: FloatTable  # the rows are a, b and c
     floor: float
+    limits: Limits | None = None  # of the log-probabilities; a model of format 1 has none
 
     def apply(self, scores: Floats) -> Floats:
-        return softmax(_logits(scores, self.curves, self.floor))
+        if self.limits is None:
+            return softmax(self.logits(scores))
+        return softmax(self.limits.apply(self.log_probabilities(scores)))
+
+    def logits(self, scores: Floats) -> Floats:
+        return _logits(scores, self.curves, self.floor)
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        """By the curves alone."""
+        return _log_softmax(self.logits(scores))
+
+    def check(self, outputs: int) -> None:
+        require(self.curves.shape == (3, outputs) and finite(self.curves) and self.floor > 0, "calibrator")
+        if self.limits is not None:
+            self.limits.check(outputs)
 
 
 class Calibrated(Predictor):
@@ -25,9 +41,8 @@ class Calibrated(Predictor):
         return self.calibrator.apply(self.inner.predict(x))
 
     def check(self, columns: int) -> int:
-        outputs, calibrator = self.inner.check(columns), self.calibrator
-        require(calibrator.curves.shape == (3, outputs) and finite(calibrator.curves), "calibrator")
-        require(calibrator.floor > 0, "calibrator")
+        outputs = self.inner.check(columns)
+        self.calibrator.check(outputs)
         return outputs
 
 
@@ -39,4 +54,18 @@ def _logits(scores: Floats, curves: Floats, floor: float) -> Floats:
             score = min(max(scores[row, k], 0.0), 1.0)
             logits[row, k] = curves[0, k] * np.log(score + floor) - curves[1, k] * np.log(1 - score + floor)
             logits[row, k] += curves[2, k]
+    return logits
+
+
+@kernel
+def _log_softmax(logits: Floats) -> Floats:
+    """In place, one row at a time, as `softmax` is."""
+    for row in range(len(logits)):
+        largest, total = -np.inf, 0.0
+        for k in range(logits.shape[1]):
+            largest = max(largest, logits[row, k])
+        for k in range(logits.shape[1]):
+            total += np.exp(logits[row, k] - largest)
+        for k in range(logits.shape[1]):
+            logits[row, k] = logits[row, k] - largest - np.log(total)
     return logits
