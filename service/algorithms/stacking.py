@@ -6,12 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from service.algorithms.arrays import Columns
+from service.algorithms.dense_bag import densify
 from service.algorithms.fitting import Context, Fitted, mean_counts
 from service.algorithms.predictors.combined import Stack, average, stacked
+from service.algorithms.predictors.dense import Linear
+from service.algorithms.predictors.limits import Limits
 from service.algorithms.samples import Samples
 from service.algorithms.validation import FitFunction, fit_scorer
 
 TOO_FEW = "Too few rows could be held out to learn from, so the members are averaged."
+MARGIN = 0.25  # how far a member's score may go beyond its out-of-fold scores, as a share of their range
+RIDGE_PENALTY = 1.0
 
 
 def fit_each(members: Sequence[FitFunction], samples: Samples, context: Context) -> list[Fitted]:
@@ -37,4 +42,23 @@ def fit_stacking(
         inputs.append(stacked([score(x) for score in scorers]))
     x = np.asfortranarray(np.concatenate(inputs))
     judge = final(replace(held, cells=Columns(x), levels=np.zeros(x.shape[1], np.int64)), Context(context.seed))
-    return result._replace(predictor=Stack(members=predictors, final=judge.predictor))
+    limits = Limits(low=x.min(axis=0), high=x.max(axis=0), margin=MARGIN * np.ptp(x, axis=0))
+    return result._replace(predictor=Stack(members=predictors, final=judge.predictor, limits=limits))
+
+
+def fit_nonnegative(samples: Samples, context: Context) -> Fitted:
+    """Ridge regression with no weight below zero, which is Breiman's (1996) final model for numbers.
+
+    A member that learns nothing on the folds predicts the other folds' mean, which falls as the held-out fold's rises.
+    A free weight would be far below zero, and would turn upside down whatever the member learns from all rows.
+    """
+    from scipy.optimize import nnls  # late, since the server imports this module and fits nothing
+
+    bag = densify(samples, samples.weigh(samples.whole()), robust=False)
+    centres, mean = np.average(bag.x, axis=0, weights=bag.weights), np.average(bag.y, weights=bag.weights)
+    root, width = np.sqrt(bag.weights), bag.design.width
+    inputs = np.vstack([(bag.x - centres) * root[:, None], np.sqrt(RIDGE_PENALTY) * np.eye(width)])
+    weights = nnls(inputs, np.r_[(bag.y - mean) * root, np.zeros(width)])[0]
+    intercepts = np.array([mean - centres @ weights])
+    linear = Linear(design=bag.design, coefficients=weights[None], intercepts=intercepts, logits=False)
+    return Fitted(linear, 1, 1, np.zeros(0))

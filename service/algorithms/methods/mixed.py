@@ -7,10 +7,10 @@ from pydantic import Field, model_validator
 
 from service.algorithms.fitting import Context, Fitted, mean_counts
 from service.algorithms.methods.base import BOTH_TASKS, CLASSIFICATION, About, Method, example, require_task, tag
-from service.algorithms.methods.single import LinearRegression, LogisticRegression
+from service.algorithms.methods.single import LogisticRegression
 from service.algorithms.predictors.combined import average, hardened
 from service.algorithms.samples import Samples, Shape
-from service.algorithms.stacking import fit_each, fit_stacking
+from service.algorithms.stacking import fit_each, fit_nonnegative, fit_stacking
 
 if TYPE_CHECKING:
     from service.algorithms.catalogue import Member
@@ -88,8 +88,8 @@ class Stacking(Mixed):
     """The folds that give the final model its training scores."""
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
-        final = LogisticRegression() if samples.n_classes else LinearRegression(alpha=1.0)
-        return fit_stacking([member.fit for member in self.members], final.fit, self.cv, samples, context)
+        final = LogisticRegression().fit if samples.n_classes else fit_nonnegative
+        return fit_stacking([member.fit for member in self.members], final, self.cv, samples, context)
 
     def slow_seconds(self, shape: Shape) -> float:
         return (self.cv + 1) * super().slow_seconds(shape)

@@ -17,6 +17,7 @@ from service.algorithms.predictors.base import (
     softmax,
     within,
 )
+from service.algorithms.predictors.limits import Limits
 from service.algorithms.predictors.trees import Trees, merge_trees
 
 Pooling = Literal["mean", "median", "geometric"]
@@ -54,13 +55,18 @@ class Vote(Predictor):
 class Stack(Predictor):
     members: list[AnyPredictor]
     final: AnyPredictor
+    limits: Limits | None = None  # of the final model's inputs; a model of format 1 has none
 
     def predict(self, x: Matrix) -> Floats:
-        return self.final.predict(stacked([member.predict(x) for member in self.members]))
+        inputs = stacked([member.predict(x) for member in self.members])
+        return self.final.predict(inputs if self.limits is None else np.asfortranarray(self.limits.apply(inputs)))
 
     def check(self, columns: int) -> int:
         require(self.members, "stack")
-        return self.final.check(sum(member.check(columns) for member in self.members))
+        inputs = sum(member.check(columns) for member in self.members)
+        if self.limits is not None:
+            self.limits.check(inputs)
+        return self.final.check(inputs)
 
 
 class Recoded(Predictor):
@@ -82,7 +88,7 @@ class Recoded(Predictor):
 
 
 def look_up(codes: Floats, numbers: Floats) -> Floats:
-    """`numbers[codes]`, where a gap stays a gap."""
+    """`numbers[codes]`, where a missing value stays missing."""
     known = (codes >= 0) & (codes < len(numbers))
     found = np.full(len(codes), np.nan)
     found[known] = numbers[codes[known].astype(np.int64)]
