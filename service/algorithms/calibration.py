@@ -35,6 +35,29 @@ def learn_calibrator(scores: Floats, labels: Ints, weights: Floats) -> Calibrato
     return unlimited.model_copy(update={"limits": limits})
 
 
+def align_calibrator(
+    calibrator: Calibrator, out_of_fold: Floats, final: Floats, labels: Ints, shares: Floats
+) -> Calibrator:
+    """Move the curves to the level of the final model's scores, if that is not the level of the folds'.
+
+    Both sets of scores are of the same rows, sampled within classes whose true `shares` are given. A timid learner's
+    scores may differ less from row to row than from fit to fit, and all would then get the highest or the lowest
+    probability. The sign is that the final model does worse on these rows, which it trained on, than the folds did.
+    """
+    weights = shares[labels] / np.bincount(labels)[labels]
+
+    def log_loss(candidate: Calibrator, scores: Floats) -> float:
+        return -float(weights @ np.log(candidate.apply(scores)[np.arange(len(labels)), labels]))
+
+    loss = log_loss(calibrator, final)
+    if loss <= log_loss(calibrator, out_of_fold):
+        return calibrator
+    curves, offsets = calibrator.curves.copy(), calibrator.logits(out_of_fold) - calibrator.logits(final)
+    curves[2] += np.quantile(offsets, 0.5, axis=0, weights=weights, method="inverted_cdf")
+    moved = calibrator.model_copy(update={"curves": curves})
+    return moved if log_loss(moved, final) < loss else calibrator
+
+
 def _fit_curves(scores: Floats, labels: Ints, weights: Floats) -> Calibrator:
     """Maximise the likelihood of the labels, softened as by Platt (1999) so that no probability is 0 or 1."""
     n_classes = scores.shape[1]
@@ -48,28 +71,31 @@ def _fit_curves(scores: Floats, labels: Ints, weights: Floats) -> Calibrator:
     doubt = 1 / (counts[labels, None] + 2)
     targets = np.where(labels[:, None] == np.arange(n_classes), 1 - doubt, doubt / (n_classes - 1)) * mass[:, None]
 
-    # Centring and scaling the two logarithms is what lets the solver finish in a few dozen steps.
+    # Centring and scaling the two logarithms is what lets the solver finish in a few dozen steps. The centre
+    # moves with the floor: where scores are close together, a fixed one would lie many spreads away after one step.
     sides, signs = np.stack([scores, 1 - scores]), np.array([1.0, -1.0])[:, None, None]
-    start = signs * np.log(sides + START_FLOOR)
-    centre = start.mean(axis=1, keepdims=True)
-    spread = max(float(start.sum(axis=0).std(axis=0).mean()) / 2, 1e-6)
+    start = np.log(sides + START_FLOOR)
+    middle = (np.exp(start.mean(axis=1, keepdims=True)) - START_FLOOR).clip(0)
+    spread = max(float((signs * start).sum(axis=0).std(axis=0).mean()) / 2, 1e-6)
 
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         slopes, intercepts = parameters[: 2 * n_classes].reshape(2, n_classes), parameters[2 * n_classes : -1]
         floor = np.exp(parameters[-1])
-        terms = (signs * np.log(sides + floor) - centre) / spread
+        terms = signs * np.log((sides + floor) / (middle + floor)) / spread
         log_probabilities = log_softmax(terms[0] * slopes[0] + terms[1] * slopes[1] + intercepts, axis=1)
         residuals = np.exp(log_probabilities) * mass[:, None] - targets
         off_typical, apart = slopes - TYPICAL_SLOPE, slopes - slopes.mean(axis=1, keepdims=True)
         penalty = PULL_TO_TYPICAL * (off_typical**2).sum() + PULL_TOGETHER * (apart**2).sum()
         by_slopes = (terms * residuals).sum(axis=1) + PULL_TO_TYPICAL * off_typical + PULL_TOGETHER * apart
-        by_floor = (signs * slopes[:, None] * residuals / (sides + floor)).sum() * floor / spread
+        terms_by_floor = signs * (1 / (sides + floor) - 1 / (middle + floor)) * floor / spread
+        by_floor = (terms_by_floor * slopes[:, None] * residuals).sum()
         gradient = np.concatenate([by_slopes.ravel(), residuals.sum(axis=0), [by_floor]])
         return float(penalty / 2 - (targets * log_probabilities).sum()), gradient
 
     first = np.concatenate([np.full(2 * n_classes, TYPICAL_SLOPE), np.log(counts + 1), [np.log(START_FLOOR)]])
     bounds = [(LEAST_SLOPE, None)] * (2 * n_classes) + [(None, None)] * n_classes + [tuple(np.log(FLOORS))]
     best = minimize(loss_and_gradient, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
-    slopes = best[: 2 * n_classes].reshape(2, n_classes) / spread
+    slopes, floor = best[: 2 * n_classes].reshape(2, n_classes) / spread, float(np.exp(best[-1]))
+    centre = signs * np.log(middle + floor)
     intercepts = best[2 * n_classes : -1] - (slopes * centre[:, 0]).sum(axis=0) + np.log(class_weights)
-    return Calibrator(curves=np.vstack([slopes, intercepts]), floor=float(np.exp(best[-1])))
+    return Calibrator(curves=np.vstack([slopes, intercepts]), floor=floor)
