@@ -18,9 +18,10 @@ from service.model import Metrics, Report
 from service.model.evidence import Evidence
 from service.model.schemes import MAX_FOLDS
 from service.training.blending import learn_blender
+from service.training.bootstrap import Bootstrap
 from service.training.curves import binned_means, class_curves
 from service.training.importance import rank_features
-from service.training.metrics import Bootstrap, regression_metrics, score_metrics
+from service.training.metrics import regression_metrics, score_metrics
 from service.training.problem import Problem
 
 EVIDENCE_CELLS = 400_000  # rows times classes that a model keeps exactly

@@ -11,9 +11,10 @@ from service.errors import InvalidInput
 from service.model import Model, ModelCard, Report
 from service.model.rules import cost_columns
 from service.tables import ColumnType, read_batches
+from service.training.bootstrap import Bootstrap
 from service.training.checks import check_evaluation, find_label
 from service.training.curves import binned_means, class_curves, threshold_table
-from service.training.metrics import Bootstrap, regression_metrics, score_metrics
+from service.training.metrics import regression_metrics, score_metrics
 from service.training.protection import LEAST_ROWS_TO_JUDGE
 from service.training.request import EvaluationRequest
 from service.training.results import Evaluation

@@ -18,9 +18,9 @@ from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.samples import Samples
 from service.errors import Unavailable
 from service.model import warm_up_prediction
+from service.training.bootstrap import Bootstrap
 from service.training.copies import row_patterns
 from service.training.leaks import find_leaks
-from service.training.metrics import Bootstrap
 
 MODULES = ("algorithms.libraries.learners", "algorithms.libraries.resamplers", "training.compare", "training.evaluate")
 

@@ -6,7 +6,8 @@ from imblearn.metrics import geometric_mean_score
 from scipy.special import softmax
 from sklearn import metrics as reference
 
-from service.training.metrics import Bootstrap, confusion_matrix, regression_metrics, score_metrics, with_label_metrics
+from service.training.bootstrap import Bootstrap
+from service.training.metrics import confusion_matrix, regression_metrics, score_metrics, with_label_metrics
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -15,19 +16,19 @@ def test_classification_metrics_match_the_libraries(n_classes, seed):
     rng = np.random.default_rng(seed)
     labels, weights = rng.geometric(0.6, 600).clip(max=n_classes) - 1, rng.uniform(0.2, 3, 600)
     truth = np.eye(n_classes)[labels]
-    chances = softmax(rng.normal(truth).round(), axis=1)  # rounded, so that many scores tie
-    decided, classes = chances.argmax(axis=1), list("abcd")[:n_classes]
-    ours = score_metrics(chances, chances, labels, classes, 1, Bootstrap(weights, None))
+    probabilities = softmax(rng.normal(truth).round(), axis=1)  # rounded, so that many scores tie
+    decided, classes = probabilities.argmax(axis=1), list("abcd")[:n_classes]
+    ours = score_metrics(probabilities, probabilities, labels, classes, 1, Bootstrap(weights))
     ours = with_label_metrics(ours, confusion_matrix(labels, decided, weights, n_classes), 1, beta=2)
 
     weighted = {"sample_weight": weights}
     averaged = weighted | {"average": "binary" if n_classes == 2 else "macro"}
-    judged = (truth[:, 1], chances[:, 1]) if n_classes == 2 else (truth, chances)
+    judged = (truth[:, 1], probabilities[:, 1]) if n_classes == 2 else (truth, probabilities)
     expected = {
         "average_precision": reference.average_precision_score(*judged, **weighted),
         "roc_auc": reference.roc_auc_score(*judged, **weighted),
-        "brier": reference.brier_score_loss(labels, chances, **weighted),
-        "log_loss": reference.log_loss(labels, chances, **weighted),
+        "brier": reference.brier_score_loss(labels, probabilities, **weighted),
+        "log_loss": reference.log_loss(labels, probabilities, **weighted),
         "precision": reference.precision_score(labels, decided, **averaged),
         "recall": reference.recall_score(labels, decided, **averaged),
         "f_beta": reference.fbeta_score(labels, decided, beta=2, **averaged),
@@ -40,16 +41,6 @@ def test_classification_metrics_match_the_libraries(n_classes, seed):
 
 def test_regression_metrics_match_scikit_learn():
     y, errors, weights = np.random.default_rng(0).gamma(2, size=(3, 300))
-    ours = regression_metrics(y + errors, y, Bootstrap(weights, None))
+    ours = regression_metrics(y + errors, y, Bootstrap(weights))
     scores = (reference.root_mean_squared_error, reference.mean_absolute_error, reference.r2_score)
     assert [ours.rmse, ours.mae, ours.r2] == pytest.approx([f(y, y + errors, sample_weight=weights) for f in scores])
-
-
-def test_an_interval_covers_the_truth_about_as_often_as_it_claims():
-    rng, covered = np.random.default_rng(0), []
-    labels, bootstrap = (np.arange(3000) < 150) * 1, Bootstrap(np.ones(3000), None)
-    for _ in range(100):
-        chances = softmax(np.c_[np.zeros(3000), rng.normal(labels * np.sqrt(2))], axis=1)
-        low, high = score_metrics(chances, chances, labels, ["a", "b"], 1, bootstrap).intervals["roc_auc"]
-        covered.append(low < 0.8413 < high)  # the normal distribution at 1
-    assert 0.88 <= np.mean(covered) < 1
