@@ -52,7 +52,8 @@ class HeldOut:
         self.problem, self.rows = problem, np.concatenate(tests)
         self.y, self.labels, self.weights = samples.y[self.rows], samples.labels[self.rows], problem.weights[self.rows]
         self.scored = problem.cross_fit.scored
-        self.bootstrap = Bootstrap(self.weights[self.scored], samples.ties.take(self.rows[self.scored]).units)
+        ties = samples.ties.take(self.rows[self.scored])
+        self.bootstrap = Bootstrap(self.weights[self.scored], ties.units, ties.times)
 
     def measure(self, ranking: Floats, outputs: Floats) -> Metrics:
         problem, scored = self.problem, self.scored

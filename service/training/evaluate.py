@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from service.algorithms.arrays import Floats
 from service.errors import InvalidInput
 from service.model import Model, ModelCard, Report
 from service.model.rules import cost_columns
-from service.tables import ColumnType, read_batches
+from service.tables import read_batches
 from service.training.bootstrap import Bootstrap
 from service.training.checks import check_evaluation, find_label
 from service.training.curves import binned_means, class_curves, threshold_table
@@ -41,7 +40,7 @@ def evaluate(
     target, seen_rows = _without_seen_rows(model, training, source, target)
     target = _without_unripe_rows(card, source, target)
     weights = true_weights(request, source, target, model.positive)
-    bootstrap, parts, warnings = Bootstrap(weights, None), [], dict.fromkeys(target.warnings)
+    bootstrap, parts, warnings = _bootstrap(card, source, target, weights), [], dict.fromkeys(target.warnings)
     for batch in read_batches(source.path, source.profile, model.columns):
         prediction = model.predict_table(batch, threads)
         parts.append(prediction.values)
@@ -91,18 +90,29 @@ def _without_seen_rows(
 
 def _without_unripe_rows(card: ModelCard, source: Source, target: Target) -> Target:
     """The table may have been exported long after its last row, so only a collapse of the rate counts, not a gap."""
-    clock = _shared_column(card.validation.clock, source, ("number", "datetime"))
-    if clock is None or card.classes is None:
+    clock, times = card.validation.clock, _times(card, source, target)
+    if clock is None or times is None or card.classes is None:
         return target
-    times = source.numbers(clock)[target.rows]
     if (last := last_ripe_time(times, target.y.astype(np.int64))) is None:
         return target
     warning = unripe_warning(int((times > last).sum()), clock, "events all but vanish among them")
     return target.without(times > last).with_warning(warning)
 
 
-def _shared_column(name: str | None, source: Source, types: tuple[str, ...] = get_args(ColumnType)) -> str | None:
-    return next((each.name for each in source.profile.columns if each.name == name and each.type in types), None)
+def _bootstrap(card: ModelCard, source: Source, target: Target, weights: Floats) -> Bootstrap:
+    """What tied the training rows together ties these too, as far as the table has those columns."""
+    split, groups = card.validation, None
+    if split.entity is not None and any(column.name == split.entity for column in source.profile.columns):
+        groups = source.codes(split.entity)[target.rows]
+    times = _times(card, source, target) if split.column == split.clock else None
+    return Bootstrap(weights, groups, target.rows.astype(np.float64) if split.runs and times is None else times)
+
+
+def _times(card: ModelCard, source: Source, target: Target) -> Floats | None:
+    for column in source.profile.columns:
+        if column.name == card.validation.clock and column.type in ("number", "datetime"):
+            return source.numbers(column.name)[target.rows]
+    return None
 
 
 def _require_enough(y: Floats, seen_rows: int) -> None:
