@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from service.algorithms.arrays import Floats
-from service.algorithms.calibration import learn_calibrator
+from service.algorithms.calibration import align_calibrator, learn_calibrator
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.calibrated import Calibrated
 from service.algorithms.thinning import pool_by_rank
@@ -20,7 +20,7 @@ from service.model.schemes import MAX_FOLDS
 from service.training.blending import learn_blender
 from service.training.bootstrap import Bootstrap
 from service.training.curves import binned_means, class_curves
-from service.training.importance import rank_features
+from service.training.importance import all_probed_rows, rank_features
 from service.training.metrics import regression_metrics, score_metrics
 from service.training.problem import Problem
 
@@ -34,6 +34,7 @@ class Contender(NamedTuple):
     prior: float
     scores: Floats  # of the held-out rows, fold after fold
     probes: Floats
+    in_sample: Floats  # the predictor's own scores of the probed rows
 
 
 class Assessment(NamedTuple):
@@ -93,7 +94,13 @@ def assess(held: HeldOut, contenders: Sequence[Contender]) -> Assessment:
     honest[~scored] = chances[~scored]
     labels = held.labels[scored]
     report.curves = class_curves(ranking[scored], honest[scored], labels, weights, problem.classes, problem.positive)
-    calibrated = Calibrated(inner=predictor, calibrator=calibrator)
+    shares = np.bincount(problem.samples.labels, problem.weights) / problem.weights.sum()
+    truth, in_sample = (
+        problem.samples.labels[all_probed_rows(problem)],
+        blender.apply([c.in_sample for c in contenders]),
+    )
+    aligned = align_calibrator(calibrator, probes[-len(truth) :], in_sample, truth, shares)
+    calibrated = Calibrated(inner=predictor, calibrator=aligned)
     return Assessment(
         calibrated, blender.weights, held.measure(ranking, honest), report, _evidence(held, chances, honest)
     )

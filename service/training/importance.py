@@ -24,6 +24,12 @@ def probed_rows(problem: Problem, fold: int) -> tuple[Ints, Ints]:
     return rows, rng.choice(test, len(rows))
 
 
+def all_probed_rows(problem: Problem) -> Ints:
+    """Fold after fold, as their probes are."""
+    by_fold = (probed_rows(problem, fold)[0] for fold in range(len(problem.folds)))
+    return np.concatenate([np.zeros(0, np.int64), *by_fold])
+
+
 def probe(problem: Problem, fold: int, score: Callable[[Matrix], Floats]) -> Floats:
     """The probed rows' scores with each feature shuffled in turn, and last with none: features + 1, rows, outputs."""
     own, lent = (problem.samples.x_of(rows) for rows in probed_rows(problem, fold))
@@ -43,7 +49,7 @@ def probe(problem: Problem, fold: int, score: Callable[[Matrix], Floats]) -> Flo
 
 def rank_features(problem: Problem, outputs: Floats) -> list[Importance]:
     """From the final outputs for all folds' probes: log loss with the classes weighted equally, or squared error."""
-    rows = np.concatenate([probed_rows(problem, fold)[0] for fold in range(len(problem.folds))])
+    rows = all_probed_rows(problem)
     labels = problem.samples.labels[rows]
     if problem.classes:
         losses = -np.log(outputs[:, np.arange(len(rows)), labels] + 1e-9)

@@ -14,7 +14,7 @@ from service.algorithms.methods.base import Method
 from service.algorithms.validation import fit_scorer
 from service.algorithms.wide_categories import fit_with_wide_categories
 from service.errors import Unavailable
-from service.training.importance import probe
+from service.training.importance import all_probed_rows, probe
 from service.training.problem import Problem
 
 Reporter = Callable[[float, str], None]
@@ -33,7 +33,7 @@ class FitResult(NamedTuple):
     fit: Fit
     seconds: float
     fitted: Fitted | None = None  # from all the rows
-    scores: Floats | None = None  # of a fold's held-out rows
+    scores: Floats | None = None  # of a fold's held-out rows or, from all the rows, of the probed ones
     probes: Floats | None = None
     skipped: str | None = None
 
@@ -63,7 +63,8 @@ def run_fit(problem: Problem, fit: Fit, threads: int, progress: Callable[[float]
         watch(0.0)
         if fit.fold is None:
             fitted = train(samples, context)
-            return FitResult(fit, time.perf_counter() - started, fitted)
+            scores = fitted.predictor.predict(samples.x_of(all_probed_rows(problem))) if problem.folds else None
+            return FitResult(fit, time.perf_counter() - started, fitted, scores)
         fold = problem.folds[fit.fold]
         score = fit_scorer(train, samples, fold.train, context)
 

@@ -47,9 +47,9 @@ class _Attempt(NamedTuple):
         return self.results[0].fitted
 
     def contender(self) -> Contender:
-        scores = np.concatenate([result.scores for result in self.results if result.scores is not None])
+        in_sample, *by_fold = (result.scores for result in self.results if result.scores is not None)
         probes = np.concatenate([result.probes for result in self.results if result.probes is not None], axis=1)
-        return Contender(self.fitted.predictor, self.candidate.prior, scores, probes)
+        return Contender(self.fitted.predictor, self.candidate.prior, np.concatenate(by_fold), probes, in_sample)
 
 
 def train(source: Source, request: TrainingRequest, runner: Runner) -> Model:

@@ -50,3 +50,9 @@ def test_a_regression_stacker_whose_folds_learn_nothing_does_about_as_well_as_th
     model = bench.train(ranked(45, [], seed), ensemble=METHODS["stacking"], validation=FOLDS)
     fresh = ranked(2000, [], seed=0)
     assert ((bench.predict(model, fresh).values[:, 0] - fresh["target"]) ** 2).mean() < 1.15 * fresh["target"].var()
+
+
+def test_a_timid_learner_s_final_scores_are_calibrated_at_their_own_level(bench):
+    ensemble = {"algorithm": "logistic_regression", "C": 1e-5}
+    model = bench.train(ranked(101, [0.1], seed=1), ensemble=ensemble, validation={"method": "holdout"})
+    assert 0.05 < bench.predict(model, ranked(2000, [0.1], seed=0)).values[:, model.positive].mean() < 0.2
