@@ -19,7 +19,8 @@ from service.training.request import EvaluationRequest
 from service.training.results import Evaluation
 from service.training.rethreshold import judge_labels, mistake_costs
 from service.training.seen_rows import find_overlap
-from service.training.structure.late_labels import last_ripe_time, unripe_warning
+from service.training.structure.late_labels import unripe_warning
+from service.training.structure.ties import ripe_until
 from service.training.sweep import Sweep
 from service.training.target import Source, Target, read_amounts, read_target, true_weights
 
@@ -38,7 +39,7 @@ def evaluate(
     check_evaluation(request, card, source.profile)
     target = _read_truth(model, source, request.target or card.target)
     target, seen_rows = _without_seen_rows(model, training, source, target)
-    target = _without_unripe_rows(card, source, target)
+    target = _without_unripe_rows(card, source, target, request.gap)
     weights = true_weights(request, source, target, model.positive)
     bootstrap, parts, warnings = _bootstrap(card, source, target, weights), [], dict.fromkeys(target.warnings)
     for batch in read_batches(source.path, source.profile, model.columns):
@@ -88,15 +89,19 @@ def _without_seen_rows(
     return rest, seen_rows
 
 
-def _without_unripe_rows(card: ModelCard, source: Source, target: Target) -> Target:
-    """The table may have been exported long after its last row, so only a collapse of the rate counts, not a gap."""
+def _without_unripe_rows(card: ModelCard, source: Source, target: Target, gap: float | None) -> Target:
+    """The model's own gap does not apply, since this table may have been exported long after its last row."""
     clock, times = card.validation.clock, _times(card, source, target)
-    if clock is None or times is None or card.classes is None:
+    if clock is None or times is None:
+        if gap:
+            raise InvalidInput("`gap` needs a model that has a clock, and that column in this table; leave it out.")
         return target
-    if (last := last_ripe_time(times, target.y.astype(np.int64))) is None:
+    if (last := ripe_until(source, clock, target, gap)) is None:
         return target
-    warning = unripe_warning(int((times > last).sum()), clock, "events all but vanish among them")
-    return target.without(times > last).with_warning(warning)
+    ripe = target.without(times > last)
+    if not np.ptp(ripe.y):
+        raise InvalidInput(f"Only one label is left without the latest rows by '{clock}'; shorten the `gap`.")
+    return ripe.with_warning(unripe_warning(int((times > last).sum()), clock, gap))
 
 
 def _bootstrap(card: ModelCard, source: Source, target: Target, weights: Floats) -> Bootstrap:

@@ -39,6 +39,9 @@ def make_folds(split: Split, samples: Samples, seed: int) -> Folds:
         assert split.folds is not None
         count = split.folds if split.method == "time" else min(split.folds, _rarest_units(split, samples))
         folds = samples.folds(count, seed)
+        if split.method == "time":  # until the first event there is nothing to learn
+            folds = [fold for fold in folds if _can_judge(samples, fold.train)]
+        warnings += _unmeasured(split, samples)
         if len(folds) < split.folds:
             is_tiny = count < split.folds and split.method != "group"
             cause = "the rarest class is tiny" if is_tiny else "too few groups or periods hold every class"
@@ -69,10 +72,25 @@ def _can_judge(samples: Samples, rows: Ints) -> bool:
     return len(rows) > 1 and (not samples.n_classes or bool(np.ptp(samples.labels[rows])))
 
 
+def _unmeasured(split: Split, samples: Samples) -> list[str]:
+    """Warnings of rows that the figures cannot speak for."""
+    if samples.ties.times is not None:
+        undated = np.isnan(samples.ties.times).sum()
+        return [f"Rows with no '{split.column}' ({undated:,}) trained the model, but lie in no fold."] * bool(undated)
+    lone = 0 if split.column is None else (_units_by_class(samples) == 1).sum()
+    return [
+        f"Classes that lie in one group of '{split.column}' ({lone}) cannot be learned while they are tested."
+    ] * bool(lone)
+
+
+def _units_by_class(samples: Samples) -> Ints:
+    units = samples.ties.units
+    return samples.sizes if units is None else np.array([len(np.unique(units[rows])) for rows in samples.strata])
+
+
 def _rarest_units(split: Split, samples: Samples) -> int:
     """How many folds can each be given the rarest class."""
-    units = samples.ties.units
-    counts = samples.sizes if units is None else np.array([len(np.unique(units[rows])) for rows in samples.strata])
+    counts = _units_by_class(samples)
     # With several classes, one that is too tiny for any split should not cost the others their folds.
     counts = counts[counts >= 2]
     if len(counts) >= min(len(samples.sizes), 2):

@@ -76,3 +76,5 @@ class ComparisonRequest(Setup):
 class EvaluationRequest(Population):
     target: str | None = None
     """The column that holds the truth. The default is the model's own target."""
+    gap: float | None = Field(None, ge=0)
+    """As in validation by `time`: the rows of the last gap, by the model's clock, are left out. 0 keeps them all."""

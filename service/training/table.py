@@ -76,6 +76,11 @@ class TrainingTable:
         rows, target = np.flatnonzero(~unwanted), self.target.without(unwanted)
         return replace(self, target=target, x=Columns(self.x, rows).gathered(), ties=self.ties.take(rows))
 
+    def without_empty_classes(self) -> "TrainingTable":
+        present, labels = np.unique(self.samples.labels, return_inverse=True)
+        classes = [self.target.classes[label] for label in present]
+        return replace(self, target=replace(self.target, y=labels.astype(np.float64), classes=classes))
+
     def without_features(self) -> "TrainingTable":
         """For work on the labels alone, which should not copy the matrix."""
         return replace(self, encoder=Encoder([]), x=self.x[:, :0])
@@ -140,7 +145,8 @@ def _settle_copies(table: TrainingTable) -> TrainingTable:
     patterns, is_detected = row_patterns(table.x), table.setup.copied_rows == "detect"
     if patterns.max() + 1 == len(patterns):
         return table
-    if is_detected and table.target.classes:
+    # Weights already say what each copy is worth.
+    if is_detected and table.target.classes and table.setup.weight_column is None:
         surplus = oversampled_copies(table.x, table.samples.labels, patterns)
         if surplus.any():
             table, patterns = table.without_rows(surplus), patterns[~surplus]

@@ -83,6 +83,15 @@ def test_an_oversampled_class_counts_each_row_once(bench, copies):
     assert f"{copies:,} copies" in model.card.warnings[0]
 
 
+def test_copies_that_are_already_weighed_down_are_not_corrected_twice(bench):
+    table = payments(3000)
+    copied = pick(table, np.repeat(np.arange(3000), np.where(table["target"] == "yes", 10, 1)))
+    model = bench.train(copied | {"w": np.where(copied["target"] == "yes", 0.1, 1)}, weight_column="w")
+    assert bench.chances(model, payments(5000, seed=1)).mean() == pytest.approx(
+        np.mean(table["target"] == "yes"), rel=0.25
+    )
+
+
 def test_an_event_that_repeats_by_nature_keeps_its_weight(bench):
     table = payments(3000)
     bots = np.repeat(np.flatnonzero(table["target"] == "yes")[:5], [200, 60, 20, 5, 2])

@@ -21,6 +21,7 @@ from service.training.structure.blocks import (
     cut_runs,
     deviations,
     is_sorted,
+    likeness,
     neighbour_likeness,
     places,
     run_count,
@@ -28,6 +29,7 @@ from service.training.structure.blocks import (
 )
 from service.training.structure.clocks import Clock, find_clocks
 from service.training.structure.entities import LEAST_LIKENESS, Entity, find_entities
+from service.training.structure.hints import names_only_a_time
 from service.training.structure.pilot import FOLDS, Pilot, Trial, describe, figure_name
 from service.training.structure.ties import under_split, with_ripeness
 from service.training.table import TrainingTable
@@ -40,7 +42,7 @@ LEAST_DROP, LEAST_RELATIVE_DROP = 0.03, 0.2  # either is enough
 RIVAL_MARGIN = 3  # two figures on blocks are both noisy
 CLEAR_LIKENESS = 5.0
 SAMPLING_UNITS = 2_000
-LEAST_MEASURED_SHARE = 0.2  # of the rare rows, for a split in time to be worth its figure
+LEAST_SHARE = 0.2  # of the rare rows, both learned from and measured, for a split in time to be worth its figure
 
 
 class Finding(NamedTuple):
@@ -65,19 +67,22 @@ def choose_split(table: TrainingTable, threads: int) -> Split:
 class _Search:
     def __init__(self, table: TrainingTable, folds: int, threads: int) -> None:
         self._table, self._samples, self._folds, self._threads = table, table.samples, folds, threads
-        self._deviation = deviations(self._samples)
+        self._deviation, self._runs = deviations(self._samples), run_count(len(self._samples))
 
     def best_split(self) -> Split:
         if len(self._samples) < LEAST_ROWS:
             return self._split("cross_validation", "There are too few rows to tell whether they depend on each other")
-        clocks, suspects = find_clocks(self._table), find_entities(self._table, self._deviation)
-        clock = next((each.name for each in clocks if each.is_evident), None)
-        suspects = [each for each in suspects if each.name != clock]
+        clocks = find_clocks(self._table)
+        evident = next((clock for clock in clocks if clock.is_evident), None)
+        suspects = [
+            each for each in find_entities(self._table, self._deviation) if not evident or each.name != evident.name
+        ]
         entity, by_entity = next(self._by_entity([each for each in suspects if each.is_identifier]), (None, None))
 
         def splits() -> Iterator[Split | None]:
-            for each in clocks[:MOST_SUSPECTS]:
-                yield self._by_clock(each, entity, by_entity)
+            for clock in clocks[:MOST_SUSPECTS]:
+                if signs := self._signs_of_time(clock, entity):
+                    yield self._forward(*signs) or by_entity or self._by_periods(*signs)
             yield None if entity and entity.is_named else self._by_order(entity)
             yield by_entity
             for _, by_trait in self._by_entity([each for each in suspects if not each.is_identifier]):
@@ -85,55 +90,71 @@ class _Search:
 
         split = next(filter(None, splits()), None)
         split = split or self._split("cross_validation", "No clock, entity or order ties the rows together")
-        return split.model_copy(update={"clock": split.clock or clock})
+        # A clock that does not matter loses its value at no cost. One that does, and split nothing, is an attribute.
+        if split.clock is None and evident and self._likeness_along(evident) < CLEAR_LIKENESS:
+            return split.model_copy(update={"clock": evident.name})
+        return split
 
     def _by_entity(self, suspects: list[Entity]) -> Iterator[tuple[Entity, Split]]:
         for entity in suspects[:MOST_SUSPECTS]:
             # A town's own effect is lost when towns are held out, but that is no flattery: its rows will come again.
             hidden = [] if entity.is_new_each_time else self._table.matrix_columns([entity.name])
             found = self._compare(entity.groups, entity.groups, hidden=hidden)
-            if found.is_dependent:
+            is_plain = entity.is_named and entity.is_new_each_time  # as a patient is, whom no test need confirm
+            if found.is_dependent or (is_plain and likeness(entity.groups, self._deviation) >= CLEAR_LIKENESS):
                 cause = f"Rows with the same '{entity.name}' are alike, so each fold holds whole groups"
                 named = entity.name if entity.is_identifier else None
                 yield entity, self._split("group", cause, found, column=entity.name, entity=named)
 
-    def _by_clock(self, clock: Clock, entity: Entity | None, by_entity: Split | None) -> Split | None:
-        is_evident = clock.is_evident or (clock.is_calendar and entity is not None and _varies_within(clock, entity))
-        if not is_evident and entity is not None and entity.is_named:
+    def _signs_of_time(self, clock: Clock, entity: Entity | None) -> tuple[Split, str, Finding] | None:
+        """If this clock matters: a split by it, why it matters, and the test."""
+        stamps_rows = clock.is_evident or (clock.is_calendar and entity is not None and _varies_within(clock, entity))
+        if not stamps_rows and entity is not None and entity.is_named:
             return None
-        place, runs = places(clock.times), run_count(len(self._samples))
-        fields: dict[str, Any] = {"column": clock.name, "clock": clock.name, "entity": entity and entity.name}
-        forward = with_ripeness(Split(method="time", **fields), self._table, None if clock.is_calendar else 0)
-        likeness = neighbour_likeness(place, self._deviation)
-        if not (is_evident or forward.unripe_rows or likeness >= LEAST_LIKENESS):
-            return None
-        # If it is an attribute after all, its own effect must not count: short runs bridge a trend, or it is hidden.
-        blocks = place * FOLDS // len(place) if is_evident else cut_runs(place, self._samples.labels, runs)
-        hidden = [] if clock.is_calendar else self._table.matrix_columns([clock.name])
-        found = self._compare(blocks, _thin(place), hidden, None if is_evident else entity)
-        if forward.unripe_rows:
-            cause = f"The latest labels by '{clock.name}' look incomplete"
-        elif is_evident and entity is not None:
-            cause = f"The same '{entity.name}' comes again as '{clock.name}' goes on"
-        elif found.is_dependent or (is_evident and likeness >= CLEAR_LIKENESS):
-            cause = f"Rows that are close in '{clock.name}' are alike"
+        split = Split(method="time", column=clock.name, clock=clock.name, entity=entity and entity.name)
+        split = with_ripeness(split, self._table, None if clock.is_calendar else 0)
+        alike, place = self._likeness_along(clock), places(clock.times)
+        if stamps_rows:
+            found = self._compare(place * FOLDS // len(place), _thin(place))
+        elif split.unripe_rows or alike >= LEAST_LIKENESS:
+            # It may be an attribute, whose own effect must not count. So short runs bridge a trend, or it is hidden.
+            is_shown = clock.is_calendar or names_only_a_time(clock.name)
+            hidden = [] if is_shown else self._table.matrix_columns([clock.name])
+            found = self._compare(cut_runs(place, self._samples.labels, self._runs), _thin(place), hidden, entity)
         else:
             return None
-        fields = forward.model_dump(exclude={"method", "folds", "reason", "shuffled"})
-        forward = self._split("time", f"{cause}, so each period is tested on the rows before it", found, **fields)
-        if self._can_measure(forward):
-            return forward
-        cause += ", but too few rare rows come late enough to test forward, so each fold holds whole periods"
-        if by_entity is not None or not (found.is_dependent or forward.unripe_rows):
-            return by_entity
-        return self._split("group", cause, found, **fields | {"runs": runs, "gap": None})
+
+        if split.unripe_rows:
+            return split, f"The latest labels by '{clock.name}' look incomplete", found
+        if stamps_rows and entity is not None:
+            return split, f"The same '{entity.name}' comes again as '{clock.name}' goes on", found
+        if found.is_dependent or (stamps_rows and alike >= CLEAR_LIKENESS):
+            return split, f"Rows that are close in '{clock.name}' are alike", found
+        return None
+
+    def _forward(self, split: Split, cause: str, found: Finding) -> Split | None:
+        cause += ", so each period is tested on the rows before it"
+        forward = self._split("time", cause, found, **split.model_dump(exclude_unset=True, exclude={"method"}))
+        return forward if self._can_measure(forward) else None
+
+    def _by_periods(self, split: Split, cause: str, found: Finding) -> Split | None:
+        cause += ", but the rare rows are too unevenly spread to test forward, so each fold holds whole periods"
+        fields = split.model_dump(exclude_unset=True, exclude={"method", "gap"})
+        return (
+            self._split("group", cause, found, runs=self._runs, **fields)
+            if found.is_dependent or split.unripe_rows
+            else None
+        )
+
+    def _likeness_along(self, clock: Clock) -> float:
+        return neighbour_likeness(places(clock.times), self._deviation)
 
     def _by_order(self, entity: Entity | None) -> Split | None:
         samples, place = self._samples, np.arange(len(self._samples))
         is_sorted_by_target = not samples.n_classes and is_sorted(samples.y)
         if is_sorted_by_target or neighbour_likeness(place, self._deviation) < LEAST_LIKENESS:
             return None
-        runs = run_count(len(samples))
+        runs = self._runs
         hidden = sort_keys(self._table.x, samples.levels)  # or holding a run out would only hide one of their values
         found = self._compare(cut_runs(place, samples.labels, runs), _thin(place), hidden, entity)
         cause = "Neighbouring rows of the file are alike, so each fold holds whole runs of rows"
@@ -157,11 +178,12 @@ class _Search:
     def _can_measure(self, split: Split) -> bool:
         try:
             samples = under_split(self._table.without_features(), split).samples
-            measured = make_folds(split, samples, self._table.setup.seed).measured
+            made = make_folds(split, samples, self._table.setup.seed)
         except InvalidInput:
             return False
         is_rare = samples.labels != (samples.sizes.argmax() if samples.n_classes else -1)
-        return bool(is_rare[measured].sum() >= LEAST_MEASURED_SHARE * is_rare.sum())
+        fewest = min(is_rare[made.measured].sum(), is_rare[made.folds[-1].train].sum())
+        return bool(fewest >= LEAST_SHARE * is_rare.sum())
 
     def _split(self, method: Any, cause: str, found: Finding | None = None, **fields: Any) -> Split:
         if found is not None:

@@ -4,21 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats
+from service.algorithms.arrays import Floats, class_means
 from service.model.encoding import DAY
 from service.tables import ColumnProfile
 from service.training.protection import epoch_ticks
 from service.training.structure.blocks import is_even, is_sorted
-from service.training.structure.hints import BIRTHS, MILESTONES, STAMPS, TIMES, mentions, names_only_a_time
+from service.training.structure.hints import BIRTHS, MILESTONES, STAMPS, STEPS, TIMES, mentions, names_only_a_time
 from service.training.table import TrainingTable
 
-MOST_MISSING = 0.05
-LEAST_DATES = 6
-LEAST_STEPS = 32  # fewer values could be the days of a month
-LEAST_COUNT = 150  # fewer could be ages or percentages
+MOST_MISSING = 0.25  # of any class
+LEAST_PERIODS = 6
+LEAST_STEPS = 32  # fewer values are years or waves of a panel, or the days of a month
+LEAST_COUNT = 150  # for a number with no telling name; fewer values could be ages or percentages
 LONGEST_LOG = 30 * 365 * DAY  # dates that span more are rather births than events
 IN_ORDER = 0.7  # the share of steps that go one way; a file that is sorted by entity first steps back now and then
-HEAD_ROWS = 2_000
 UNEVEN = 0.25  # rows come at a fairly even pace, where durations crowd at one end
 
 
@@ -26,7 +25,7 @@ class Clock(NamedTuple):
     name: str
     times: Floats
     is_calendar: bool  # unlike an age, a date of birth or the days since a first visit
-    is_evident: bool  # its order or its times of day show that it stamps the rows
+    is_evident: bool  # its name or the file's order shows that it stamps the rows
 
 
 def ticks_per_second(column: ColumnProfile) -> float | None:
@@ -42,29 +41,29 @@ def find_clocks(table: TrainingTable) -> list[Clock]:
 
 
 def _as_clock(table: TrainingTable, column: ColumnProfile) -> Clock | None:
-    name, ticks = column.name, ticks_per_second(column)
-    if column.type not in ("number", "datetime") or column.missing > MOST_MISSING * table.source.profile.rows:
+    if not _could_tell_time(column):
         return None
-    if column.distinct < (LEAST_DATES if ticks else LEAST_STEPS) or mentions(name, BIRTHS):
+    name, times = column.name, table.numbers(column.name)
+    if class_means(np.isnan(times).astype(np.float64), table.samples.labels).max() > MOST_MISSING:
         return None
-    is_named = mentions(name, TIMES) or column.type == "datetime"
-    if not (ticks or is_named or _could_count(column)):
-        return None
-    times = table.numbers(name)
-    if np.isnan(times).all():
-        return None
-    if not ticks:
-        is_evident = names_only_a_time(name) and is_sorted(times)
-        # A counter with no telling name is worth a test only if it remembers an order that the file has lost.
-        if not is_evident and not ((is_named or not is_sorted(times)) and is_even(times[~np.isnan(times)], UNEVEN)):
-            return None
-        return Clock(name, times, is_evident or mentions(name, STAMPS), is_evident)
-    seconds = times[~np.isnan(times)] / ticks
-    is_calendar = bool(np.ptp(seconds) <= LONGEST_LOG) and (is_named or _is_in_order(seconds))
-    is_calendar &= not mentions(name, MILESTONES)
-    has_times_of_day = len(np.unique(seconds[:HEAD_ROWS] % DAY)) > 2  # midnight in UTC moves with summer time
-    is_evident = is_calendar and (has_times_of_day or _is_in_order(seconds))
-    return Clock(name, times, is_calendar, is_evident)
+    known, is_plain = times[~np.isnan(times)], names_only_a_time(name)
+    if ticks := ticks_per_second(column):
+        is_date = column.type == "datetime" or mentions(name, TIMES)  # or else it could be a revenue
+        is_calendar = is_date and bool(np.ptp(known) / ticks <= LONGEST_LOG) and not mentions(name, MILESTONES)
+        return Clock(name, times, is_calendar, is_calendar and (is_plain or _is_in_order(known)))
+    if is_plain and column.distinct >= LEAST_STEPS and is_sorted(known):
+        return Clock(name, times, True, True)
+    # A counter with no telling name is worth a test only if it remembers an order that the file has lost.
+    is_worth_a_test = (mentions(name, TIMES) or not is_sorted(known)) and is_even(known, UNEVEN)
+    return Clock(name, times, mentions(name, STAMPS), False) if is_worth_a_test else None
+
+
+def _could_tell_time(column: ColumnProfile) -> bool:
+    if column.type not in ("number", "datetime") or mentions(column.name, BIRTHS):
+        return False
+    if ticks_per_second(column) or (names_only_a_time(column.name) and mentions(column.name, STEPS)):
+        return column.distinct >= LEAST_PERIODS
+    return column.distinct >= LEAST_STEPS if mentions(column.name, TIMES) else _could_count(column)
 
 
 def _could_count(column: ColumnProfile) -> bool:

@@ -14,12 +14,16 @@ SUBJECTS = _vocabulary(
     "patient person player respondent sensor student subject unit user vehicle"
 )
 STAMPS = _vocabulary("step tick timestep timestamp ts epoch date datetime dt")
-TIMES = STAMPS | _vocabulary("time t at period minute hour day week month year")  # in the plural they are durations
-OF_AN_EVENT = NUMBERINGS | _vocabulary("tx txn transaction event sample record reading unix utc index seconds days ms")
+STEPS = STAMPS | _vocabulary("time t period wave week year")  # in the plural these are durations
+TIMES = STEPS | _vocabulary("at minute hour day month")  # the last four may also come round again
+OF_AN_EVENT = NUMBERINGS | _vocabulary(
+    "event tx txn trans transaction payment paid order ordered purchase sale visit sample reading read record recorded "
+    "logged observed measured sent unix utc index seconds days ms"
+)
 BIRTHS = _vocabulary("birth birthday birthdate born dob dateofbirth")
 MILESTONES = _vocabulary(
     "signup signed joined join opened registered registration enrolled hired hire since first last built installed "
-    "manufactured founded expiry expires expiration due"
+    "manufactured founded expiry expires expiration due updated modified active login"
 )
 
 
@@ -38,8 +42,9 @@ def names_an_identifier(name: str) -> bool:
 
 
 def names_only_a_time(name: str) -> bool:
-    """As in `step`, `Time` and `tx_time_days`, but not `response_time`."""
-    return mentions(name, STAMPS) or (mentions(name, TIMES) and set(words(name)) <= TIMES | OF_AN_EVENT)
+    """As in `step`, `paid_at` and `tx_time_days`, but not `response_time`, `policy_start_date` or `minute`."""
+    found = set(words(name))
+    return bool(found & (STEPS | {"at", "day"})) and found <= TIMES | OF_AN_EVENT
 
 
 def names_a_subject(name: str) -> bool:

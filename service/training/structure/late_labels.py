@@ -29,7 +29,8 @@ def last_ripe_time(times: Floats, labels: Ints) -> float | None:
     return float(times[periods < start].max())
 
 
-def unripe_warning(rows: int, clock: str, cause: str) -> str:
+def unripe_warning(rows: int, clock: str, gap: float | None) -> str:
+    cause = "they lie within the last `gap`" if gap else "events all but vanish among them. A `gap` of 0 keeps them"
     return f"The last {rows:,} rows by '{clock}' were left out, as their labels may still change: {cause}."
 
 

@@ -30,6 +30,11 @@ def with_trend(name, values):
     return PLAIN | {name: values, "target": events(RNG, PLAIN["x0"] + DAYS_AGO / 4000 - 6.5)}
 
 
+def with_shocks(name, values):
+    period = RNG.integers(0, len(values), 4000)
+    return PLAIN | {name: values[period], "target": events(RNG, 2.5 * RNG.normal(size=len(values))[period] - 3.5)}
+
+
 DEPENDENT = {
     "numbered patients": (VISITS, "group", "patient"),
     "few patients": (visits(80), "group", "patient"),
@@ -57,6 +62,8 @@ DEPENDENT = {
     "steps": (NO_CLOCK | {"step": STEPS // 3}, "time", "step"),
     "a counter in any order": (shuffled(NO_CLOCK | {"k": STEPS // 3}), "time", "k"),
     "some times missing": (NO_CLOCK | {"Time": np.where(STEPS % 97, STEPS * 0.37, np.nan)}, "time", "Time"),
+    "a shock each year": (with_shocks("year", np.arange(2000, 2024)), "time", "year"),
+    "a shock each day, some undated": (with_shocks("Time", np.r_[np.arange(150), [np.nan] * 15]), "time", "Time"),
     "no clock": (NO_CLOCK, "group", None),
 }
 INDEPENDENT = {
@@ -75,6 +82,10 @@ INDEPENDENT = {
     "a date with a trend": with_trend("d", dates(-DAYS_AGO // 10)),
     "the time of signing up": with_trend("signup_at", dates(-DAYS_AGO / 10)),
     "sorted by a duration": sorted_by(with_trend("response_time", DAYS_AGO), "response_time"),
+    "sorted by a revenue": sorted_by(with_trend("revenue", 1e9 + DAYS_AGO * 3e4), "revenue"),
+    "sorted by the minute of a match": sorted_by(with_trend("minute", DAYS_AGO // 280), "minute"),
+    "the time of the last update": with_trend("updated_at", dates(-DAYS_AGO / 100)),
+    "a shuffled time of creation": with_trend("account_created_at", dates(-DAYS_AGO / 10)),
     "hours that crowd at one value": PLAIN | {"hour_count": np.where(PLAIN["x0"] > 0, 40, DAYS_AGO % 90)},
 }
 
@@ -92,6 +103,7 @@ def test_independent_rows_keep_cross_validation_and_their_columns(bench, kind):
     problem = bench.prepare(INDEPENDENT[kind])
     assert (problem.plan.split.method, problem.plan.split.shuffled) == ("cross_validation", None)
     assert {note.name for note in problem.left_out} <= {"n"}
+    assert kind == "a clock that does not matter" or problem.plan.split.clock is None
 
 
 @pytest.mark.parametrize(
@@ -122,9 +134,9 @@ def test_a_comparison_chooses_once_for_all_its_methods(bench):
     assert [model.card.validation for model in models] == [leaderboard.validation] * 2
 
 
-def test_a_stream_whose_events_all_come_early_is_tested_on_whole_periods(bench):
-    early = READINGS | {"target": READINGS["target"] * (STEPS < 1900)}
-    split = bench.train(early).card.validation
+@pytest.mark.parametrize("when", [STEPS < 1900, STEPS > 5000], ids=["early", "late"])
+def test_a_stream_whose_events_all_come_at_one_end_is_tested_on_whole_periods(bench, when):
+    split = bench.train(READINGS | {"target": READINGS["target"] * when}).card.validation
     assert (split.method, split.column) == ("group", "read_at")
 
 
@@ -133,6 +145,13 @@ def test_one_group_that_holds_every_rare_row_is_refused(bench, validation):
     machine = np.arange(4000) % 60
     with pytest.raises(InvalidInput, match="one group of 'machine'"):
         bench.train(PLAIN | {"machine": machine, "target": (machine == 7) * 1}, validation=validation)
+
+
+def test_a_third_class_in_one_group_gets_a_warning(bench):
+    machine = np.arange(4000) % 60
+    table = PLAIN | {"machine": machine, "target": np.where(machine == 7, 2, PLAIN["target"])}
+    problem = bench.prepare(table, validation={"method": "group", "column": "machine"})
+    assert any("one group of 'machine'" in warning for warning in problem.warnings)
 
 
 def test_a_plan_gives_the_same_problem_without_the_search(bench):

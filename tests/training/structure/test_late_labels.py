@@ -33,6 +33,13 @@ def test_a_gap_of_zero_keeps_every_row(bench):
     assert bench.prepare(LATE, validation=by_time(gap=0)).plan.split.unripe_rows == 0
 
 
+def test_a_class_that_only_unripe_rows_have_goes_with_them(bench):
+    table = PROMPT | {"target": np.r_[PROMPT["target"][:-30], [2] * 30]}
+    assert bench.train(table, validation=by_time(gap=10)).card.classes == ["0", "1"]
+    with pytest.raises(InvalidInput, match="one class"):
+        bench.train(table | {"target": table["target"] // 2}, validation=by_time(gap=10))
+
+
 def test_a_gap_longer_than_the_table_is_refused(bench):
     with pytest.raises(InvalidInput, match="`gap`"):
         bench.prepare(LATE, validation=by_time(gap=200))
@@ -77,6 +84,8 @@ def test_an_evaluation_measures_the_rows_that_were_unripe_in_training(bench):
 
 
 def test_an_evaluation_leaves_out_its_own_unripe_rows(bench):
-    evaluation = evaluate(bench.train(PROMPT), None, bench.store(chargebacks(seed=1)), EvaluationRequest())
+    model, table = bench.train(PROMPT), bench.store(chargebacks(seed=1))
+    assert evaluate(model, None, table, EvaluationRequest(gap=0)).metrics.rows == 20_000
+    evaluation = evaluate(model, None, table, EvaluationRequest())
     assert evaluation.metrics.rows < 16_000
     assert "may still change" in evaluation.warnings[-1]
