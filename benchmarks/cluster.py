@@ -16,7 +16,7 @@ from benchmarks.stack import Container, let_in, running_stack, up
 from service.jobs.cluster import Cluster
 from service.jobs.tasks import Task
 
-NOTHING = Task("builtins:id")
+NOTHING = Task(id)
 
 
 def time_job(server: Server, dataset_id: str, **fields: object) -> float:

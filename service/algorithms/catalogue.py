@@ -1,52 +1,21 @@
-"""The one list of methods. The OpenAPI document, the algorithms route, the docs and the contract tests follow it."""
+"""All that a job can name. The OpenAPI document, the algorithms route, the docs and the contract tests follow it."""
 
 from inspect import getdoc
 from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, Field
 
-from service.algorithms.methods import bagging, boosting, gradient, mixed, nested, single
 from service.algorithms.methods.auto import Auto
-from service.algorithms.methods.base import Family, Method, Task
+from service.algorithms.methods.base import Family, Recipe, Task
+from service.algorithms.methods.mixed import Stacking, Voting
+from service.algorithms.methods.standalone import Standalone
 
-Named = (
-    bagging.Bagging
-    | bagging.RandomForest
-    | bagging.ExtraTrees
-    | bagging.BalancedRandomForest
-    | bagging.UnderBagging
-    | bagging.OverBagging
-    | bagging.SmoteBagging
-    | bagging.BalancedBagging
-    | boosting.AdaBoost
-    | boosting.RusBoost
-    | boosting.OverBoost
-    | boosting.SmoteBoost
-    | boosting.RamoBoost
-    | boosting.AdaCost
-    | gradient.GradientBoosting
-    | gradient.XgBoost
-    | gradient.LightGbm
-    | nested.EasyEnsemble
-    | nested.BalanceCascade
-    | nested.SelfPaced
-    | mixed.Voting
-    | mixed.Stacking
-    | single.Tree
-    | single.LogisticRegression
-    | single.LinearRegression
-    | single.Knn
-    | single.NaiveBayes
-    | single.Svm
-)
-Member = Annotated[Named, Field(discriminator="algorithm")]
-Ensemble = Annotated[Auto | Named, Field(discriminator="algorithm")]
+Ensemble = Annotated[Auto | Standalone | Voting | Stacking, Field(discriminator="algorithm")]
 
-# Their members are of the union that they are part of.
-mixed.Voting.model_rebuild()
-mixed.Stacking.model_rebuild()
-
-METHODS: dict[str, type[Method]] = {kind.model_fields["algorithm"].default: kind for kind in get_args(Auto | Named)}
+METHODS: dict[str, type[Recipe]] = {
+    kind.model_fields["algorithm"].default: kind
+    for kind in sorted(get_args(get_args(Ensemble)[0]), key=lambda kind: get_args(Family).index(kind.about.family))
+}
 
 
 class MethodInfo(BaseModel):
@@ -74,7 +43,7 @@ def describe_methods() -> list[MethodInfo]:
     ]
 
 
-def _schema_of(kind: type[Method]) -> dict[str, Any]:
+def _schema_of(kind: type[Recipe]) -> dict[str, Any]:
     """With its properties at the top, even where the schema refers to itself."""
     schema = kind.model_json_schema()
     return schema["$defs"][kind.__name__] | {"$defs": schema["$defs"]} if "$ref" in schema else schema

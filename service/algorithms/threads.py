@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """Map in order. Joblib polls for results every 10 ms, which is too coarse for work as short as a tree."""
+    """Map in order. Joblib polls for results, so a call costs it 12 ms against 1 here, in jobs as short as 20."""
     if threads == 1:
         return [function(item) for item in items]
     with thread_pool(threads) as pool:

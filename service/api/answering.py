@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from anyio import to_thread
 from fastapi import Response
 
-from service.api.questions import Question, Reply, predict_and_write, read_and_answer
+from service.api.questions import Question, Reply, answer_in_worker, predict_and_write, read_and_answer
 from service.api.runtime import Runtime
 from service.errors import Unavailable
 from service.jobs.tasks import Crashed, Handle, Task
@@ -49,7 +49,7 @@ def as_response(reply: Reply) -> Response:
 
 def _in_worker(parts: Runtime, question: Question, loaded: Loaded, settings: Settings) -> Reply:
     """A JSON parser holds the interpreter's lock from start to end, so in a thread it would still stop the loop."""
-    task = Task("service.api.questions:answer_in_worker", (question, loaded.id, loaded.blob, settings))
+    task = Task(answer_in_worker, (question, loaded.id, loaded.blob, settings))
     try:
         reply: Reply | None = parts.executor.run(task, Handle())
     except Crashed as error:

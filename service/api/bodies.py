@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope
 
-from service.api.parsing import parse_json
+from service.client_json import parse_json
 from service.errors import InvalidInput, TooLarge, UnsupportedType
 from service.settings import MB
 

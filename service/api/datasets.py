@@ -9,11 +9,12 @@ from pydantic import Field, ValidationError
 from service.api.ids import DatasetId, Stored
 from service.api.multipart import Form, takes_a_file
 from service.api.paging import Page, PageQuery, Text, read_page
-from service.api.parsing import invalid_input, parse_json
 from service.api.problems import problems
 from service.api.runtime import Parts
 from service.api.uploads import read_in_worker
+from service.client_json import invalid_input, parse_json
 from service.errors import Conflict, NotFound
+from service.jobs.uploads import read_upload
 from service.settings import MB, Settings
 from service.store.datasets import add_dataset, delete_dataset
 from service.store.records import get
@@ -56,7 +57,7 @@ async def upload_dataset(request: Request, parts: Parts) -> Dataset:
     def how_to_read(form: Form) -> tuple[object, ...]:
         return form.file_name, _read_options(form.fields), _limits(parts.settings)
 
-    form, table = await read_in_worker(request, parts, "read_upload", how_to_read)
+    form, table = await read_in_worker(request, parts, read_upload, how_to_read)
     return _show(await run_in_threadpool(add_dataset, parts.store, form.file_name, table))
 
 

@@ -12,6 +12,7 @@ from service.api.problems import problems
 from service.api.runtime import Parts
 from service.api.uploads import read_in_worker
 from service.errors import InvalidInput, NotFound
+from service.jobs.uploads import read_model
 from service.store.models import add_saved
 from service.store.records import get
 from service.store.schema import ModelRow
@@ -31,7 +32,7 @@ def download_model(model_id: ModelId, parts: Parts) -> Response:
 @router.post("", **takes_a_file("A downloaded model."))
 async def import_model(request: Request, parts: Parts) -> StoredModel:
     """Add a model from its file, under a new id. A damaged or edited file is refused."""
-    _, saved = await read_in_worker(request, parts, "read_model", _no_options)
+    _, saved = await read_in_worker(request, parts, read_model, _no_options)
     return show_model(await to_thread.run_sync(add_saved, parts.store, saved))
 
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
-from service.api.parsing import invalid_input
+from service.client_json import invalid_input
 from service.errors import Damaged, RarefyError
 
 MEDIA_TYPE = "application/problem+json"

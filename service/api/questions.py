@@ -8,7 +8,7 @@ import orjson
 import pyarrow as pa
 
 from service.algorithms.arrays import Floats
-from service.api.parsing import parse_json
+from service.client_json import parse_json
 from service.errors import Damaged, InvalidInput, TooLarge
 from service.jobs.tasks import Context
 from service.model import Model, Prediction, load_model

@@ -11,8 +11,8 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
-from service.api.parsing import invalid_input, parse_json
 from service.api.questions import JSON_HEADERS, Reply, Rows, as_json, check_count
+from service.client_json import invalid_input, parse_json
 from service.errors import InvalidInput
 from service.model import Model, ModelCard, Prediction
 from service.store.model_cache import Loaded

@@ -16,14 +16,17 @@ CRASHED = "The file crashed the reader, so it is damaged or too big for memory; 
 
 
 async def read_in_worker(
-    request: Request, parts: Runtime, reader: str, more_arguments: Callable[[Form], tuple[object, ...]]
+    request: Request,
+    parts: Runtime,
+    reader: Callable[..., object],
+    more_arguments: Callable[[Form], tuple[object, ...]],
 ) -> tuple[Form, Any]:
-    """`reader` names a function in `jobs/uploads.py`, which is given the file's path and the further arguments."""
+    """`reader` is given a task's context, the file's path and the further arguments."""
     with parts.store.scratch.folder() as folder:
         source = folder / "upload"
         try:
             form = await receive_form(request, source, parts.settings.max_upload_mb)
-            task = Task(f"service.jobs.uploads:{reader}", (source, *more_arguments(form)))
+            task = Task(reader, (source, *more_arguments(form)))
             return form, await to_thread.run_sync(_run, parts.executor, task, limiter=parts.upload_slots)
         finally:
             await to_thread.run_sync(source.unlink, True)  # freeing a large file would hold up the event loop

@@ -3,7 +3,6 @@
 import logging
 import multiprocessing
 import os
-import pkgutil
 import threading
 import time
 from dataclasses import dataclass
@@ -67,13 +66,13 @@ def serve(pipe: Connection, blobs: BlobStore, scratch: Scratch, settings: Settin
 def _perform(task: Task, context: Context) -> Answer:
     log_ids.set(task.log_ids)
     try:
-        return Answer(pkgutil.resolve_name(task.function)(context, *task.arguments))
+        return Answer(task.function(context, *task.arguments))
     except RarefyError as error:
         return Answer(error=error)
     except MemoryError:
         return Answer(error=OverLimit("The machine ran out of memory; use fewer rows, columns or members."))
     except Exception as error:
-        log.exception("%s failed", task.function)
+        log.exception("%s failed", task.function.__name__)
         cause = f"The work stopped on an unexpected {type(error).__name__}"
         return Answer(error=RarefyError(f"{cause}; the server's log has the details."))
 

@@ -60,7 +60,7 @@ class Cluster:
     async def _see_through(self, task: Task, report: Report) -> Answer:
         if not self.connected:
             raise SchedulerLost("The Dask scheduler is out of reach.")
-        key = f"{task.function.rpartition(':')[2]}-{uuid.uuid4().hex}"
+        key = f"{task.function.__name__}-{uuid.uuid4().hex}"
         self._client.subscribe_topic(TOPIC, self._pass_on)  # each time, since a restarted scheduler knows nobody
         self._reports[key] = report
         # As bytes, a task is not searched for keys, and the scheduler need not import what is in it.

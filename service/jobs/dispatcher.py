@@ -8,14 +8,20 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from service.errors import RarefyError, StorageAway, Unavailable
-from service.jobs.orders import Order
+from service.jobs.orders import Order, Outcome
 from service.jobs.queue import Queue
-from service.jobs.tasks import Crashed, Executor, Handle, Stopped, Task
+from service.jobs.tasks import Context, Crashed, Executor, Handle, Stopped, Task
 from service.logs import fields, log_ids
 
 TICK_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
+
+
+def run_job(context: Context, order: Order) -> Outcome:
+    from service.jobs.work import HANDLERS  # late, so that only workers load what training needs
+
+    return HANDLERS[order.kind](context, order)
 
 
 class Dispatcher:
@@ -95,7 +101,8 @@ class Dispatcher:
     def _run(self, order: Order, handle: Handle) -> Callable[[], None]:
         """Do the work, and give the write that records its end."""
         try:
-            outcome = self._executor.run(Task(f"service.jobs.work:{order.kind}", (order,)), handle)
+            task = Task(run_job, (order,), waits_for_tasks=order.kind in ("train", "compare"))
+            outcome = self._executor.run(task, handle)
         except (Stopped, StorageAway):
             return partial(self._queue.hand_back, order)
         except Crashed as error:

@@ -3,13 +3,13 @@
 import multiprocessing
 import multiprocessing.forkserver
 import os
+from types import ModuleType
 
 FORKSERVER = multiprocessing.get_context("forkserver")
 
 
-def launch(*more_modules: str) -> None:
+def launch(*more_modules: ModuleType) -> None:
     """Set it loading its libraries, unless it already runs. This does not wait for it."""
     os.environ["PYTHONSAFEPATH"] = "1"  # or it would import `service` from the working directory
-    # multiprocessing runs the main script again in every child, so the script's import is preloaded too.
-    FORKSERVER.set_forkserver_preload(["service.jobs.preload", "service.cli", *more_modules])
+    FORKSERVER.set_forkserver_preload([f"{__package__}.preload", *(module.__name__ for module in more_modules)])
     multiprocessing.forkserver.ensure_running()

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 import dask
 from distributed import Status, Worker
 
+from service.jobs import spreading
 from service.jobs.cluster import CONNECT_SECONDS
 from service.jobs.local import LocalExecutor
 from service.jobs.node import Node
@@ -36,7 +37,7 @@ async def _work(settings: Settings, status_port: int) -> None:
     # Each slot keeps a process for jobs and another for fits.
     roomier = settings.model_copy(update={"workers": 2 * settings.workers})
     with closing(LocalExecutor(blobs, scratch, roomier)) as executor:
-        executor.start("service.jobs.spreading")
+        executor.start(spreading)
         while not executor.ready:
             await asyncio.sleep(TICK_SECONDS)
         while True:  # a Dask worker closes when it loses its scheduler

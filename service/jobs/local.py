@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import psutil
@@ -117,7 +118,7 @@ class LocalExecutor:
         self._closed = False
         self.ready = False
 
-    def start(self, *more_modules: str) -> None:
+    def start(self, *more_modules: ModuleType) -> None:
         launch(*more_modules)
         self._stand_by()
 

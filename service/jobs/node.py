@@ -11,9 +11,6 @@ from service.jobs.child import Answer
 from service.jobs.local import LocalExecutor
 from service.jobs.tasks import Handle, Stopped, Task
 
-# These spend their time waiting for their fits, which need the slot.
-SPREAD_OUT = ("service.jobs.work:train", "service.jobs.work:compare")
-
 
 def perform(task: bytes, storage: str, topic: str) -> bytes:
     """The one function that Dask runs."""
@@ -55,7 +52,7 @@ class Node(WorkerPlugin):
                     "A Dask worker keeps its files elsewhere than the API does; "
                     "give both the same RAREFY_STORAGE_URL, or the same RAREFY_DATA_DIR."
                 )
-            if task.function in SPREAD_OUT:
+            if task.waits_for_tasks:
                 secede()
             return Answer(self._executor.run(task, self._handles[key]))
         except RarefyError as error:

@@ -27,6 +27,7 @@ def _preload() -> None:
     signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
     try:
         import service.jobs.child
+        import service.jobs.dispatcher
         import service.jobs.uploads
         import service.jobs.work  # noqa: F401
         from service.training.warmup import warm_up

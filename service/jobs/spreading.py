@@ -36,9 +36,7 @@ class DaskRunner:
         with closing(self._connect()) as cluster:
             futures = {}
             for index, fit in enumerate(fits):
-                task = Task(
-                    f"{__name__}:fit", (self.order, problem.request, problem.plan, fit), series=self.order.job_id
-                )
+                task = Task(fit_on_worker, (self.order, problem.request, problem.plan, fit), series=self.order.job_id)
                 futures[cluster.submit(task, partial(follow, index))] = index
             for future in as_completed(futures):
                 yield future.result().unwrap()
@@ -53,7 +51,7 @@ class DaskRunner:
             raise SchedulerLost("The Dask scheduler is out of reach.") from error
 
 
-def fit(context: Context, order: Order, setup: Setup, plan: Plan, fit: Fit) -> FitResult:
+def fit_on_worker(context: Context, order: Order, setup: Setup, plan: Plan, fit: Fit) -> FitResult:
     if order.job_id not in _prepared:
         _prepared.clear()
         _prepared[order.job_id] = prepare(order.source(context.blobs), setup, plan=plan)

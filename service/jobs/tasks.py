@@ -16,14 +16,12 @@ Report = Callable[[float, str], None]
 
 @dataclass(frozen=True)
 class Task:
-    """A call of `function(context, *arguments)`.
+    """A call of `function(context, *arguments)`. Pickle sends the function by name, so it must be a module's own."""
 
-    The function goes by name, as "module:function", so that the sender need not import the training libraries.
-    """
-
-    function: str
+    function: Callable[..., object]
     arguments: tuple[object, ...] = ()
     series: str | None = None  # tasks of one series reuse what their process holds, so it is kept for them
+    waits_for_tasks: bool = False  # on a cluster it then gives up its slot, which those tasks need
     log_ids: dict[str, str] = field(default_factory=lambda: dict(log_ids.get()))
 
 

@@ -1,28 +1,36 @@
-"""What each kind of job does, as a function named after the kind. Only workers import this module."""
+"""What each kind of job does. Only workers import this module."""
 
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
-from service.errors import StorageAway
+from pydantic import BaseModel, ValidationError
+
+from service.client_json import invalid_input
+from service.errors import InvalidInput, StorageAway
 from service.jobs.orders import Order, Outcome
 from service.jobs.scores import ScoringRequest, write_scores
 from service.jobs.tasks import Context
 from service.model import Model, load_model
 from service.store.models import SavedModel, save_file
+from service.store.schema import JobKind
 from service.training.compare import compare as compare_ensembles
 from service.training.evaluate import evaluate as evaluate_model
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
 from service.training.runner import FITTING_SHARE, LocalRunner, Runner
 from service.training.train import train as train_model
 
+Request = TypeVar("Request", bound=BaseModel)
+
 
 def train(context: Context, order: Order) -> Outcome:
-    request = TrainingRequest.model_validate(order.request)
+    request = _read(TrainingRequest, order)
     model = train_model(order.source(context.blobs), request, _runner(context, order))
     return Outcome([_save(context, model)], warnings=model.card.warnings)
 
 
 def compare(context: Context, order: Order) -> Outcome:
-    request = ComparisonRequest.model_validate(order.request)
+    request = _read(ComparisonRequest, order)
     leaderboard, models = compare_ensembles(order.source(context.blobs), request, _runner(context, order))
     saved = [_save(context, model) for model in models]
     for entry, model in zip(leaderboard.entries, saved, strict=True):
@@ -32,7 +40,7 @@ def compare(context: Context, order: Order) -> Outcome:
 
 
 def evaluate(context: Context, order: Order) -> Outcome:
-    request = EvaluationRequest.model_validate(order.request)
+    request = _read(EvaluationRequest, order)
     context.report(0.0, "scoring")
     model, source = _input_model(context, order), order.source(context.blobs)
     evaluation = evaluate_model(model, order.training_source(context.blobs), source, request, context.threads)
@@ -40,11 +48,28 @@ def evaluate(context: Context, order: Order) -> Outcome:
 
 
 def score(context: Context, order: Order) -> Outcome:
-    request, source = ScoringRequest.model_validate(order.request), order.source(context.blobs)
+    request, source = _read(ScoringRequest, order), order.source(context.blobs)
     with context.scratch.folder() as folder:
         path = folder / "scores.parquet"
         result, warnings = write_scores(context, _input_model(context, order), source, request, path)
         return Outcome(result=result.model_dump(mode="json"), warnings=warnings, blob=context.blobs.put("job", path))
+
+
+HANDLERS: dict[JobKind, Callable[[Context, Order], Outcome]] = {
+    "train": train,
+    "compare": compare,
+    "evaluate": evaluate,
+    "score": score,
+}
+
+
+def _read(schema: type[Request], order: Order) -> Request:
+    """A job's request is a record, and the job may have waited through an upgrade that no longer allows it."""
+    try:
+        return schema.model_validate(order.request)
+    except ValidationError as error:
+        mistake = str(invalid_input(error.errors())).removesuffix(".")
+        raise InvalidInput(f"This release cannot run the job as submitted: {mistake}; submit it again.") from None
 
 
 def _input_model(context: Context, order: Order) -> Model:

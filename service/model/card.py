@@ -4,10 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from service.algorithms.catalogue import Ensemble
 from service.algorithms.methods.base import Task
 from service.model.encoding import DatePart
-from service.model.rules import ThresholdRule
+from service.model.records import MethodRecord, RuleRecord
 from service.tables import ColumnType
 
 
@@ -129,7 +128,7 @@ class Split(Described):
 class Trial(Described):
     """A candidate that `auto` tried."""
 
-    ensemble: Ensemble
+    ensemble: MethodRecord
     """Its specification."""
     weight: float = Field(examples=[0.25])
     """Its share of the blend; 0 if it was not kept."""
@@ -154,7 +153,7 @@ class ModelCard(Described):
     """The least probability that gets the positive label."""
     label_weights: list[float] | None = None
     """With more than two classes, the label is the class whose probability times this weight is greatest."""
-    threshold_rule: ThresholdRule | None = None
+    threshold_rule: RuleRecord | None = None
     """The rule that chose the threshold or the label weights."""
     calibrated: bool
     """Whether the scores are probabilities."""
@@ -172,7 +171,7 @@ class ModelCard(Described):
     """If there are leaks, the held-out figure of a quick forest that does without them."""
     rows: int = Field(examples=[5000])
     """How many rows it was trained on."""
-    ensemble: Ensemble
+    ensemble: MethodRecord
     """Its specification, with every default filled in."""
     members: int = Field(examples=[100])
     """How many members were kept."""

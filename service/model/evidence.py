@@ -37,8 +37,8 @@ class Evidence(Stored):
     weights: FloatVector
     parts: IntVector  # the fold that each row was held out in
     teaches_from: IntVector | None  # see CrossFit
-    chances: FloatTable  # under the model's own calibrator, so on the scale of its threshold
-    honest_chances: FloatTable  # under a calibrator that did not see the row's part
+    on_model_scale: FloatTable  # under the model's own calibrator, so on the scale of its threshold
+    cross_fitted: FloatTable  # under a calibrator that did not see the row's part
     amounts: dict[str, FloatVector]  # the columns that the cost rule named
 
     @property
@@ -49,8 +49,10 @@ class Evidence(Stored):
         rows = len(self.labels)
         vectors = [self.weights, *(each for each in self.cross_fit if each is not None), *self.amounts.values()]
         require(rows and all(len(vector) == rows for vector in vectors), "held-out rows")
-        require(self.chances.shape == self.honest_chances.shape == (rows, n_classes), "held-out scores")
+        require(self.on_model_scale.shape == self.cross_fitted.shape == (rows, n_classes), "held-out scores")
         require(within(self.labels, n_classes) and within(self.parts, MAX_FOLDS), "held-out labels")
-        require(finite(self.chances, self.honest_chances, *vectors) and (self.weights > 0).all(), "held-out scores")
+        require(
+            finite(self.on_model_scale, self.cross_fitted, *vectors) and (self.weights > 0).all(), "held-out scores"
+        )
         require(self.weights.max() < MAX_WEIGHT and all((v >= 0).all() for v in vectors), "weights and amounts")
         require(self.cross_fit.scored.any() and all(seen.any() for seen, _ in self.cross_fit.turns()), "folds")

@@ -77,8 +77,3 @@ class Fixed(Specification):
 ThresholdRule = Annotated[
     FBeta | LeastCost | MinPrecision | MinRecall | AlertRate | BalancedAccuracy | Fixed, Field(discriminator="rule")
 ]
-
-
-def cost_columns(rule: ThresholdRule | None) -> list[str]:
-    costs = (rule.false_positive, rule.false_negative) if isinstance(rule, LeastCost) else ()
-    return [cost for cost in costs if isinstance(cost, str)]

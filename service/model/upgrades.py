@@ -12,14 +12,23 @@ Manifest = dict[str, Any]
 
 
 def _from_1(manifest: Manifest, arrays: ArrayStore) -> None:
-    """Every date gave all its parts, and in time a held-out row taught every later fold."""
+    """Predictors went by their classes' names, every date gave all its parts, and a row taught every later period."""
+    manifest["predictor"] = _tagged(manifest["predictor"])
     for feature in manifest["features"]:
         if feature["column"]["type"] == "datetime":
             feature["parts"] = ["instant", "month", "day", "weekday", "hour"]
     if held_out := manifest["evidence"]:
+        held_out["on_model_scale"], held_out["cross_fitted"] = held_out.pop("chances"), held_out.pop("honest_chances")
         held_out["teaches_from"] = None
         if held_out.pop("forward"):
             held_out["teaches_from"], arrays["teaches_from"] = "teaches_from", arrays[held_out["parts"]] + 1
+
+
+def _tagged(node: Any) -> Any:
+    tags = {"RadialBasis": "radial_basis", "Recoded": "target_encoded"}  # the others only lose their capital
+    if isinstance(node, dict):
+        return {tags.get(key, key.lower()): _tagged(value) for key, value in node.items()}
+    return [_tagged(each) for each in node] if isinstance(node, list) else node
 
 
 STEPS: list[Callable[[Manifest, ArrayStore], None]] = [_from_1]

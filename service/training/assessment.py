@@ -1,7 +1,7 @@
-"""From candidates' held-out scores to a calibrated predictor and figures that do not flatter it.
+"""From candidates' out-of-fold scores to one calibrated predictor, and figures that do not flatter it.
 
-The blend and the calibrator are learned from held-out rows, so they too are judged on rows that they did not see:
-each part is scored by what the other parts teach.
+The blend and the calibrator are themselves learned from out-of-fold scores, so they are cross-fitted: each part of the
+held-out rows is scored by a blend and a calibrator that were learned from other parts.
 """
 
 from collections.abc import Sequence
@@ -9,117 +9,153 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats
+from service.algorithms.arrays import Flags, Floats
 from service.algorithms.calibration import align_calibrator, learn_calibrator
 from service.algorithms.predictors.base import Predictor
-from service.algorithms.predictors.calibrated import Calibrated
+from service.algorithms.predictors.calibrated import Calibrated, Calibrator
 from service.algorithms.thinning import pool_by_rank
 from service.model import Metrics, Report
 from service.model.evidence import Evidence
 from service.model.schemes import MAX_FOLDS
-from service.training.blending import learn_blender
+from service.training.blending import Blender, learn_blender
 from service.training.bootstrap import Bootstrap
 from service.training.curves import binned_means, class_curves
 from service.training.importance import all_probed_rows, rank_features
 from service.training.metrics import regression_metrics, score_metrics
 from service.training.problem import Problem
 
-EVIDENCE_CELLS = 400_000  # rows times classes that a model keeps exactly
+KEPT_CELLS = 400_000  # rows times classes that a model keeps exactly
 
 
-class Contender(NamedTuple):
-    """A candidate with all of its fits done."""
-
-    predictor: Predictor
+class FittedCandidate(NamedTuple):
+    predictor: Predictor  # from all rows
     prior: float
-    scores: Floats  # of the held-out rows, fold after fold
-    probes: Floats
+    out_of_fold: Floats  # the scores of the held-out rows, fold after fold
+    probes: Floats  # see `importance.probe`
     in_sample: Floats  # the predictor's own scores of the probed rows
 
 
 class Assessment(NamedTuple):
     predictor: Predictor
     blend_weights: Floats
-    metrics: Metrics
-    report: Report
-    evidence: Evidence | None
+    metrics: Metrics | None = None
+    report: Report | None = None
+    evidence: Evidence | None = None
 
 
 class HeldOut:
     """The rows that were held out, fold after fold."""
 
     def __init__(self, problem: Problem) -> None:
-        tests, samples = [fold.test for fold in problem.folds], problem.samples
-        self.problem, self.rows = problem, np.concatenate(tests)
+        self.problem, samples = problem, problem.samples
+        self.rows = np.concatenate([fold.test for fold in problem.folds])
         self.y, self.labels, self.weights = samples.y[self.rows], samples.labels[self.rows], problem.weights[self.rows]
         self.scored = problem.cross_fit.scored
         ties = samples.ties.take(self.rows[self.scored])
         self.bootstrap = Bootstrap(self.weights[self.scored], ties.units, ties.times)
 
-    def measure(self, ranking: Floats, outputs: Floats) -> Metrics:
+    def blender(self, candidates: Sequence[FittedCandidate], rows: Flags | slice = slice(None)) -> Blender:
+        scores, priors = [each.out_of_fold[rows] for each in candidates], np.array([each.prior for each in candidates])
+        return learn_blender(scores, self.y[rows], self.weights[rows], priors)
+
+    def calibrator(self, scores: Floats, rows: Flags | slice = slice(None)) -> Calibrator:
+        return learn_calibrator(scores[rows], self.labels[rows], self.weights[rows])
+
+    def measure(self, outputs: Floats, ranking: Floats | None = None) -> Metrics:
         problem, scored = self.problem, self.scored
         if not problem.classes:
             return regression_metrics(outputs[scored, 0], self.y[scored], self.bootstrap)
-        labels = self.labels[scored]
-        return score_metrics(
-            ranking[scored], outputs[scored], labels, problem.classes, problem.positive, self.bootstrap
-        )
+        ranking = outputs if ranking is None else ranking
+        truth = self.labels[scored], problem.classes, problem.positive
+        return score_metrics(ranking[scored], outputs[scored], *truth, self.bootstrap)
 
 
-def assess(held: HeldOut, contenders: Sequence[Contender]) -> Assessment:
-    problem, scored = held.problem, held.scored
-    scores, priors = [each.scores for each in contenders], np.array([each.prior for each in contenders])
-    blender = learn_blender(scores, held.y, held.weights, priors)
-    predictor, blended = blender.wrap([each.predictor for each in contenders]), blender.apply(scores)
-    probes = blender.apply([each.probes.reshape(-1, blended.shape[1]) for each in contenders])
-    calibrator = learn_calibrator(blended, held.labels, held.weights) if problem.classes else None
+class _Probabilities(NamedTuple):
+    """Of the held-out rows. Both come from cross-fitted blends, and they differ in the calibrator."""
 
-    unseen, honest = blended.copy(), blended.copy()
-    for seen, own in problem.cross_fit.turns():
-        across = learn_blender([each[seen] for each in scores], held.y[seen], held.weights[seen], priors).apply(scores)
-        unseen[own] = honest[own] = across[own]
-        if calibrator is not None:
-            honest[own] = learn_calibrator(across[seen], held.labels[seen], held.weights[seen]).apply(across[own])
+    on_model_scale: Floats  # by the model's own, which saw every part; its threshold is chosen on these
+    cross_fitted: Floats  # by one that did not see the row's part; these are judged as probabilities
 
-    outputs = probes if calibrator is None else calibrator.apply(probes)
-    report = Report(importance=rank_features(problem, outputs.reshape(contenders[0].probes.shape)))
+
+def assess(held: HeldOut, candidates: Sequence[FittedCandidate]) -> Assessment:
+    assess_task = _assess_classifier if held.problem.classes else _assess_regression
+    return assess_task(held, candidates, held.blender(candidates))
+
+
+def _assess_regression(held: HeldOut, candidates: Sequence[FittedCandidate], blender: Blender) -> Assessment:
+    scores = [each.out_of_fold for each in candidates]
+    predictions = blender.apply(scores).copy()
+    for teachers, own in held.problem.cross_fit.turns():
+        predictions[own] = held.blender(candidates, teachers).apply(scores)[own]
+    scored, probes = held.scored, _blended_probes(candidates, blender)
     weights = held.weights[scored]
-    if calibrator is None:
-        report.predicted_against_actual = binned_means(honest[scored, 0], held.y[scored], weights, weights)
-        return Assessment(predictor, blender.weights, held.measure(honest, honest), report, None)
+    report = Report(
+        importance=rank_features(held.problem, probes.reshape(candidates[0].probes.shape)),
+        predicted_against_actual=binned_means(predictions[scored, 0], held.y[scored], weights, weights),
+    )
+    predictor = blender.wrap([each.predictor for each in candidates])
+    return Assessment(predictor, blender.weights, held.measure(predictions), report)
 
-    # With two classes a calibrator cannot reorder rows, so using the one for all parts adds no bias and spares noise.
-    chances = calibrator.apply(unseen)
-    ranking = chances if len(problem.classes) == 2 else honest
-    honest[~scored] = chances[~scored]
-    labels = held.labels[scored]
-    report.curves = class_curves(ranking[scored], honest[scored], labels, weights, problem.classes, problem.positive)
+
+def _assess_classifier(held: HeldOut, candidates: Sequence[FittedCandidate], blender: Blender) -> Assessment:
+    problem, scored = held.problem, held.scored
+    blended = blender.apply([each.out_of_fold for each in candidates])
+    calibrator, probes = held.calibrator(blended), _blended_probes(candidates, blender)
+    probabilities = _cross_fit(held, candidates, blended, calibrator)
+    # With two classes a calibrator cannot reorder rows, so ranking by the one for all parts adds no bias, and less noise.
+    ranking = probabilities.on_model_scale if len(problem.classes) == 2 else probabilities.cross_fitted
+    truth = held.labels[scored], held.weights[scored], problem.classes, problem.positive
+    report = Report(
+        importance=rank_features(problem, calibrator.apply(probes).reshape(candidates[0].probes.shape)),
+        curves=class_curves(ranking[scored], probabilities.cross_fitted[scored], *truth),
+    )
+    predictor = Calibrated(
+        inner=blender.wrap([each.predictor for each in candidates]),
+        calibrator=_aligned(problem, calibrator, probes, blender.apply([each.in_sample for each in candidates])),
+    )
+    metrics = held.measure(probabilities.cross_fitted, ranking)
+    return Assessment(predictor, blender.weights, metrics, report, _kept_rows(held, probabilities))
+
+
+def _blended_probes(candidates: Sequence[FittedCandidate], blender: Blender) -> Floats:
+    return blender.apply([each.probes.reshape(-1, each.probes.shape[-1]) for each in candidates])
+
+
+def _cross_fit(
+    held: HeldOut, candidates: Sequence[FittedCandidate], blended: Floats, calibrator: Calibrator
+) -> _Probabilities:
+    """A part that has nothing to learn from keeps the model's own blend and calibrator. It is not measured."""
+    on_model_scale = calibrator.apply(blended)
+    cross_fitted = on_model_scale.copy()
+    for teachers, own in held.problem.cross_fit.turns():
+        scores = held.blender(candidates, teachers).apply([each.out_of_fold for each in candidates])
+        on_model_scale[own] = calibrator.apply(scores[own])
+        cross_fitted[own] = held.calibrator(scores, teachers).apply(scores[own])
+    return _Probabilities(on_model_scale, cross_fitted)
+
+
+def _aligned(problem: Problem, calibrator: Calibrator, probes: Floats, in_sample: Floats) -> Calibrator:
     shares = np.bincount(problem.samples.labels, problem.weights) / problem.weights.sum()
-    truth, in_sample = (
-        problem.samples.labels[all_probed_rows(problem)],
-        blender.apply([c.in_sample for c in contenders]),
-    )
-    aligned = align_calibrator(calibrator, probes[-len(truth) :], in_sample, truth, shares)
-    calibrated = Calibrated(inner=predictor, calibrator=aligned)
-    return Assessment(
-        calibrated, blender.weights, held.measure(ranking, honest), report, _evidence(held, chances, honest)
+    out_of_fold = probes[-len(in_sample) :]  # the last probes have no column shuffled
+    return align_calibrator(
+        calibrator, out_of_fold, in_sample, problem.samples.labels[all_probed_rows(problem)], shares
     )
 
 
-def _evidence(held: HeldOut, chances: Floats, honest: Floats) -> Evidence:
+def _kept_rows(held: HeldOut, probabilities: _Probabilities) -> Evidence:
     """In a large table the easy rows are pooled, so that the model's file does not grow with it."""
-    n_classes = chances.shape[1]
+    rows, n_classes = probabilities.on_model_scale.shape
     parts, teaches_from = cross_fit = held.problem.cross_fit
     turns = parts if teaches_from is None else np.unique(parts * (MAX_FOLDS + 1) + teaches_from, return_inverse=True)[1]
     strata = turns * n_classes + held.labels
-    most = len(strata) if chances.size <= EVIDENCE_CELLS else max(EVIDENCE_CELLS // n_classes // (strata.max() + 1), 50)
-    pools = pool_by_rank(strata, -chances[np.arange(len(strata)), held.labels], int(most))
+    most = rows if rows * n_classes <= KEPT_CELLS else max(KEPT_CELLS // n_classes // (strata.max() + 1), 50)
+    pools = pool_by_rank(strata, -probabilities.on_model_scale[np.arange(rows), held.labels], int(most))
     weights = pools.total(held.weights)
     return Evidence(
         labels=held.labels[pools.rows],
         weights=weights,
         **cross_fit.take(pools.rows)._asdict(),
-        chances=chances[pools.rows],
-        honest_chances=honest[pools.rows],
+        on_model_scale=probabilities.on_model_scale[pools.rows],
+        cross_fitted=probabilities.cross_fitted[pools.rows],
         amounts={name: pools.total(held.weights * v[held.rows]) / weights for name, v in held.problem.amounts.items()},
     )

@@ -1,10 +1,10 @@
 """What can be known to be wrong with a request from the table's profile alone."""
 
-from service.algorithms.methods.base import Method, Task
+from service.algorithms.methods.base import Recipe, Task
 from service.algorithms.samples import Shape
 from service.errors import InvalidInput
 from service.model import ModelCard
-from service.model.rules import BalancedAccuracy, FBeta, Fixed, ThresholdRule, cost_columns
+from service.model.rules import BalancedAccuracy, FBeta, Fixed, ThresholdRule
 from service.model.schemes import ByTime
 from service.tables import MAX_CLASSES, ColumnProfile, Profile
 from service.training.protection import choose_columns
@@ -29,7 +29,7 @@ def check_request(request: TrainingRequest | ComparisonRequest, profile: Profile
     _check_validation(request, profile)
     if request.threshold is not None:
         check_rule(request.threshold, len(shape.class_sizes), request.is_validated)
-    for name in cost_columns(request.threshold):
+    for name in request.cost_columns:
         _require_numbers(profile.find(name), "cost")
     for method in request.ensembles if isinstance(request, ComparisonRequest) else [request.ensemble]:
         _check_method(method, shape, getattr(request.validation, "folds", int(request.is_validated)) + 1)
@@ -138,7 +138,7 @@ def _check_validation(request: TrainingRequest | ComparisonRequest, profile: Pro
         raise InvalidInput(f"Validation by time needs a date or a number in every row of '{column.name}'.")
 
 
-def _check_method(method: Method, shape: Shape, fits: int) -> None:
+def _check_method(method: Recipe, shape: Shape, fits: int) -> None:
     method.check(shape)
     if method.resolved(shape).total_members() > MAX_TOTAL_MEMBERS:
         raise InvalidInput(

@@ -1,8 +1,9 @@
 """Train several methods on the same folds, and rank them."""
 
-from service.algorithms.methods.base import Method
+from service.algorithms.methods.base import Recipe
 from service.algorithms.methods.single import LinearRegression, LogisticRegression
 from service.model import Model
+from service.model.records import MethodRecord
 from service.training.checks import task_of
 from service.training.request import ComparisonRequest
 from service.training.results import Leaderboard, LeaderboardEntry
@@ -15,12 +16,15 @@ def compare(source: Source, request: ComparisonRequest, runner: Runner) -> tuple
     """The leaderboard, and its entries' models in the same order."""
     has_classes = task_of(request, source.profile.find(request.target)) == "classification"
     baseline, ranked_by = (LogisticRegression(), "average_precision") if has_classes else (LinearRegression(), "r2")
-    methods: list[Method] = [*request.ensembles, *([] if baseline in request.ensembles else [baseline])]
-    trained = train_each(source, request, methods, runner)
+    methods: list[Recipe] = [*request.ensembles, *([] if baseline in request.ensembles else [baseline])]
+    baseline_record, trained = MethodRecord.of(baseline), train_each(source, request, methods, runner)
     trained.sort(key=lambda each: -(getattr(each.model.card.metrics, ranked_by) or 0.0))
     entries = [
         LeaderboardEntry(
-            ensemble=card.ensemble, is_baseline=card.ensemble == baseline, metrics=card.metrics, seconds=seconds
+            ensemble=card.ensemble,
+            is_baseline=card.ensemble == baseline_record,
+            metrics=card.metrics,
+            seconds=seconds,
         )
         for card, seconds in ((each.model.card, each.seconds) for each in trained)
         if card.metrics is not None

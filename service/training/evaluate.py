@@ -8,7 +8,6 @@ import numpy as np
 from service.algorithms.arrays import Floats
 from service.errors import InvalidInput
 from service.model import Model, ModelCard, Report
-from service.model.rules import cost_columns
 from service.tables import read_batches
 from service.training.bootstrap import Bootstrap
 from service.training.checks import check_evaluation, find_label
@@ -53,7 +52,7 @@ def evaluate(
         return Evaluation(metrics=metrics, seen_rows=seen_rows, report=report, warnings=list(warnings))
 
     labels, rule, positive = target.y.astype(np.int64), card.threshold_rule, model.positive
-    costs = mistake_costs(rule, labels == positive, read_amounts(cost_columns(rule), source, target))
+    costs = mistake_costs(rule, labels == positive, read_amounts(rule.cost_columns if rule else [], source, target))
     metrics = score_metrics(outputs, outputs, labels, card.classes, positive, bootstrap)
     metrics = judge_labels(metrics, model, rule, labels, model.decide(outputs), weights, costs)
     report = Report(curves=class_curves(outputs, outputs, labels, weights, card.classes, positive))

@@ -11,7 +11,6 @@ from service.algorithms.splits import Fold
 from service.model.card import ColumnNote, Split
 from service.model.encoding import Encoder
 from service.model.evidence import CrossFit
-from service.model.rules import cost_columns
 from service.training.folds import make_folds
 from service.training.request import Setup
 from service.training.structure.choice import choose_split
@@ -77,7 +76,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
         samples=samples,
         typical_row=_typical_row(table),
         weights=weights,
-        amounts=read_amounts(cost_columns(request.threshold), source, target),
+        amounts=read_amounts(request.cost_columns, source, target),
         folds=folds,
         cross_fit=cross_fit,
         left_out=table.left_out,

@@ -7,6 +7,7 @@ from pydantic import Field
 from service.algorithms.catalogue import Ensemble
 from service.algorithms.methods.auto import Auto
 from service.algorithms.methods.base import Specification, Task
+from service.model.records import RuleRecord
 from service.model.rules import FBeta, Fixed, ThresholdRule
 from service.model.schemes import AutoValidation, ByGroup, ByTime, NoValidation, Validation
 
@@ -57,6 +58,10 @@ class Setup(Population):
     @property
     def rule(self) -> ThresholdRule:
         return self.threshold or (FBeta() if self.is_validated else Fixed())
+
+    @property
+    def cost_columns(self) -> list[str]:
+        return RuleRecord.of(self.rule).cost_columns
 
 
 class TrainingRequest(Setup):

@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
-from service.algorithms.catalogue import Ensemble
 from service.model import Metrics, Report
 from service.model.card import Described, Split
+from service.model.records import MethodRecord
 
 
 class LeaderboardEntry(Described):
@@ -12,7 +12,7 @@ class LeaderboardEntry(Described):
 
     model_id: str | None = None
     """The model that it gave, trained on all rows."""
-    ensemble: Ensemble
+    ensemble: MethodRecord
     """Its specification."""
     is_baseline: bool
     """Whether this is the linear model that every comparison includes."""

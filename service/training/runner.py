@@ -1,16 +1,16 @@
 """The unit of work, one method on one fold, and the seam at which such work is spread over cores or machines."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from service.algorithms.arrays import Floats, Matrix
 from service.algorithms.fitting import Context, Fitted
 from service.algorithms.methods.base import Method
+from service.algorithms.threads import in_threads
 from service.algorithms.validation import fit_scorer
 from service.algorithms.wide_categories import fit_with_wide_categories
 from service.errors import Unavailable
@@ -43,8 +43,8 @@ class Runner(Protocol):
 
     def report(self, progress: float, stage: str) -> None: ...
 
-    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterator[FitResult]:
-        """Start the fits in order, report their progress, and yield their results in any order."""
+    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterable[FitResult]:
+        """Start the fits in order, report their progress, and give their results in any order."""
 
 
 class _OutOfTime(Exception):
@@ -108,7 +108,7 @@ class LocalRunner:
     def report(self, progress: float, stage: str) -> None:
         self._report(progress, stage)
 
-    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterator[FitResult]:
+    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterable[FitResult]:
         progress, at_once = FitProgress(fits, self.report), min(self.threads, len(fits))
 
         def run_one(index: int) -> FitResult:
@@ -116,5 +116,4 @@ class LocalRunner:
             progress.update(index, 1.0)
             return result
 
-        with Parallel(at_once, backend="threading", return_as="generator_unordered", batch_size=1) as parallel:
-            yield from parallel(delayed(run_one)(index) for index in range(len(fits)))
+        return in_threads(run_one, range(len(fits)), at_once)

@@ -1,19 +1,18 @@
-"""A training job: prepare the table, run every fit, and assemble a model for each method."""
+"""A training job: prepare the table, run every fit, and assemble a model for each recipe."""
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from service.algorithms.fitting import COMPLETE, Fitted, mean_counts
-from service.algorithms.methods.auto import Auto, Candidate, portfolio
-from service.algorithms.methods.base import Method
+from service.algorithms.methods.base import Candidate, Recipe
 from service.algorithms.predictors.combined import average
-from service.model import Model, ModelCard
+from service.model import Metrics, Model, ModelCard
 from service.model.card import FeatureInfo, Trial
-from service.training.assessment import Contender, HeldOut, assess
+from service.model.records import MethodRecord
+from service.training.assessment import Assessment, FittedCandidate, HeldOut, assess
 from service.training.leaks import Leaks, report_leaks
 from service.training.problem import Problem, prepare
 from service.training.request import Setup, TrainingRequest
@@ -46,83 +45,84 @@ class _Attempt(NamedTuple):
         assert self.results[0].fitted is not None
         return self.results[0].fitted
 
-    def contender(self) -> Contender:
+    def for_assessment(self) -> FittedCandidate:
         in_sample, *by_fold = (result.scores for result in self.results if result.scores is not None)
         probes = np.concatenate([result.probes for result in self.results if result.probes is not None], axis=1)
-        return Contender(self.fitted.predictor, self.candidate.prior, np.concatenate(by_fold), probes, in_sample)
+        return FittedCandidate(self.fitted.predictor, self.candidate.prior, np.concatenate(by_fold), probes, in_sample)
 
 
 def train(source: Source, request: TrainingRequest, runner: Runner) -> Model:
     return train_each(source, request, [request.ensemble], runner)[0].model
 
 
-def train_each(source: Source, setup: Setup, methods: Sequence[Method], runner: Runner) -> list[Trained]:
-    """All methods share the folds, and their fits run as one batch."""
+def train_each(source: Source, setup: Setup, recipes: Sequence[Recipe], runner: Runner) -> list[Trained]:
+    """All recipes share the folds, and their fits run as one batch."""
     started = time.time()
     runner.report(0.0, "reading the table")
     problem = prepare(source, setup, runner.threads)
-    leaks = report_leaks(problem, runner.threads)
-    shape = problem.samples.shape
-    methods = [method.resolved(shape) for method in methods]
-
-    attempts: list[_Attempt] = []
-    by_method, fits = [], list[Fit]()
-    for method in methods:
-        candidates = portfolio(shape) if isinstance(method, Auto) else [Candidate(method, 1.0)]
-        budget = method.time_budget_seconds if isinstance(method, Auto) else None
-        for place, candidate in enumerate(candidates):
-            deadline = started + budget if budget and place else None
-            folds = [None, *range(len(problem.folds))]
-            fits += [Fit(len(attempts), candidate.method, fold, place > 0, deadline) for fold in folds]
-            attempts.append(_Attempt(candidate, []))
-        by_method.append(attempts[-len(candidates) :])
-    for result in sorted(runner.run(problem, fits), key=lambda done: -1 if done.fit.fold is None else done.fit.fold):
-        attempts[result.fit.candidate].results.append(result)
+    leaks, shape = report_leaks(problem, runner.threads), problem.samples.shape
+    recipes = [recipe.resolved(shape) for recipe in recipes]
+    by_recipe = [[_Attempt(candidate, []) for candidate in recipe.candidates(shape)] for recipe in recipes]
+    _fit_all(problem, [attempt for attempts in by_recipe for attempt in attempts], runner, started)
 
     problem = problem.without_features()
     runner.report(FITTING_SHARE[1], "calibrating and measuring" if problem.folds else "saving the model")
     return [
-        Trained(_assemble(problem, method, own, leaks), sum(attempt.seconds for attempt in own))
-        for method, own in zip(methods, by_method, strict=True)
+        Trained(_assemble(problem, recipe, attempts, leaks), sum(attempt.seconds for attempt in attempts))
+        for recipe, attempts in zip(recipes, by_recipe, strict=True)
     ]
 
 
-def _assemble(problem: Problem, method: Method, attempts: list[_Attempt], leaks: Leaks) -> Model:
-    done = [attempt for attempt in attempts if not attempt.skipped]
-    fields: dict[str, Any] = {}
-    scores: list[float | None] = [None] * len(done)
-    if problem.folds:
-        held, contenders = HeldOut(problem), [attempt.contender() for attempt in done]
-        predictor, weights, fields["metrics"], report, evidence = assess(held, contenders)
-        if isinstance(method, Auto):
-            alone = [held.measure(contender.scores, contender.scores) for contender in contenders]
-            scores = [metrics.average_precision if problem.classes else metrics.r2 for metrics in alone]
-    else:
-        weights = np.array([attempt.candidate.prior for attempt in done])
-        weights, report, evidence = weights / weights.sum(), None, None
-        predictor = average([attempt.fitted.predictor for attempt in done], weights)
+def _fit_all(problem: Problem, attempts: list[_Attempt], runner: Runner, started: float) -> None:
+    fits = [
+        Fit(index, method, fold, is_optional, budget_seconds and started + budget_seconds)
+        for index, ((method, _, is_optional, budget_seconds), _) in enumerate(attempts)
+        for fold in (None, *range(len(problem.folds)))
+    ]
+    for result in sorted(runner.run(problem, fits), key=lambda done: -1 if done.fit.fold is None else done.fit.fold):
+        attempts[result.fit.candidate].results.append(result)
 
-    fitted = done[0].fitted
-    if isinstance(method, Auto):
-        outcomes = zip(weights, scores, strict=True)
-        fields["trials"] = [
-            _trial(attempt, *((0.0, None) if attempt.skipped else next(outcomes))) for attempt in attempts
-        ]
-        kept = [attempt.fitted.class_counts for attempt, weight in zip(done, weights, strict=True) if weight]
-        stop_reason = next((attempt.skipped for attempt in attempts if attempt.skipped), COMPLETE)
-        fitted = Fitted(predictor, len(attempts), len(kept), mean_counts(kept), stop_reason)
-    model = Model(_card(problem, method, fitted, leaks, fields), problem.encoder, predictor, problem.typical_row)
-    model = replace(model, report=report, evidence=evidence)
-    can_choose = evidence is not None or len(problem.classes) == 2
+
+def _assemble(problem: Problem, recipe: Recipe, attempts: list[_Attempt], leaks: Leaks) -> Model:
+    done, held = [attempt for attempt in attempts if not attempt.skipped], HeldOut(problem) if problem.folds else None
+    assessment = assess(held, [attempt.for_assessment() for attempt in done]) if held else _blend_by_priors(done)
+    # The members of a lone candidate are its own, such as trees. Those of a blend are the candidates.
+    fitted, trials = (done[0].fitted, None) if len(attempts) == 1 else _account_for(attempts, assessment, held)
+    card = _card(problem, recipe, fitted, leaks, assessment.metrics, trials)
+    model = Model(
+        card, problem.encoder, assessment.predictor, problem.typical_row, assessment.report, assessment.evidence
+    )
+    can_choose = assessment.evidence is not None or len(problem.classes) == 2
     return with_threshold(model, problem.request.rule) if can_choose else model
 
 
-def _trial(attempt: _Attempt, weight: float, score: float | None) -> Trial:
-    ensemble: Any = attempt.candidate.method
-    return Trial(ensemble=ensemble, weight=weight, score=score, seconds=attempt.seconds, skipped=attempt.skipped)
+def _blend_by_priors(done: list[_Attempt]) -> Assessment:
+    """With no held-out rows there is nothing to learn weights from, or to measure."""
+    priors = np.array([attempt.candidate.prior for attempt in done])
+    weights = priors / priors.sum()
+    return Assessment(average([attempt.fitted.predictor for attempt in done], weights), weights)
 
 
-def _card(problem: Problem, method: Any, fitted: Fitted, leaks: Leaks, fields: dict[str, Any]) -> ModelCard:
+def _account_for(attempts: list[_Attempt], blend: Assessment, held: HeldOut | None) -> tuple[Fitted, list[Trial]]:
+    weights, trials, kept = iter(blend.blend_weights), [], []
+    for attempt in attempts:
+        weight, score = 0.0 if attempt.skipped else next(weights), None
+        if held and not attempt.skipped:
+            alone = held.measure(attempt.for_assessment().out_of_fold)
+            score = alone.average_precision if held.problem.classes else alone.r2
+        if weight:
+            kept.append(attempt.fitted.class_counts)
+        method = MethodRecord.of(attempt.candidate.method)
+        trials.append(
+            Trial(ensemble=method, weight=weight, score=score, seconds=attempt.seconds, skipped=attempt.skipped)
+        )
+    stop_reason = next((attempt.skipped for attempt in attempts if attempt.skipped), COMPLETE)
+    return Fitted(blend.predictor, len(attempts), len(kept), mean_counts(kept), stop_reason), trials
+
+
+def _card(
+    problem: Problem, recipe: Recipe, fitted: Fitted, leaks: Leaks, metrics: Metrics | None, trials: list[Trial] | None
+) -> ModelCard:
     setup, classes = problem.request, problem.classes
     warnings = [*problem.warnings, *leaks.warnings]
     if fitted.stop_reason != COMPLETE:
@@ -143,7 +143,7 @@ def _card(problem: Problem, method: Any, fitted: Fitted, leaks: Leaks, fields: d
         leaks=leaks.columns,
         without_leaks=leaks.figure_without,
         rows=len(problem.samples),
-        ensemble=method,
+        ensemble=MethodRecord.of(recipe),
         members=fitted.kept,
         members_asked=fitted.asked,
         stop_reason=fitted.stop_reason,
@@ -151,5 +151,6 @@ def _card(problem: Problem, method: Any, fitted: Fitted, leaks: Leaks, fields: d
         validation=problem.plan.split,
         seed=setup.seed,
         warnings=warnings,
-        **fields,
+        metrics=metrics,
+        trials=trials,
     )

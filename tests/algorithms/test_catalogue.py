@@ -11,7 +11,10 @@ from sklearn.metrics import r2_score, roc_auc_score
 
 from service.algorithms.catalogue import METHODS, describe_methods
 from service.algorithms.fitting import Context
+from service.algorithms.methods.auto import Auto
 from service.algorithms.methods.bagging import BalancedBagging
+from service.algorithms.methods.base import Method
+from service.algorithms.methods.mixed import Voting
 from service.algorithms.predictors.base import AnyPredictor
 from service.errors import InvalidInput
 from tests.algorithms.data import blobs, method, mixed, samples_of
@@ -26,8 +29,13 @@ def small(name):
     return method(name, **{key: value for key, value in [("n_estimators", 12), ("members", MEMBERS)] if key in fields})
 
 
+def candidates_of_auto(n_classes):
+    return Voting(members=[candidate.method for candidate in Auto().candidates(mixed(700, n_classes).shape)])
+
+
 SPECIFICATIONS = (
-    {name: small(name) for name in METHODS}
+    {name: small(name) for name, kind in METHODS.items() if issubclass(kind, Method)}
+    | {f"auto's candidates for {k} classes": candidates_of_auto(k) for k in (0, 2, 3)}
     | {f"bags by {name}": method("balanced_bagging", n_estimators=4, sampler=name) for name in SAMPLERS}
     | {
         f"{ensemble} of {name}": method(ensemble, n_estimators=3, estimator={"type": name})

@@ -48,7 +48,7 @@ def cluster(stack, tmp_path_factory):
 
 def send(address):
     with closing(Cluster(address, "s3://elsewhere")) as connection:
-        connection.submit(Task("builtins:id"), print).result().unwrap()
+        connection.submit(Task(id), print).result().unwrap()
 
 
 def start_slow_job(cluster):

@@ -47,7 +47,7 @@ def run(store, settings):
         if not executors:
             executors.append(LocalExecutor(store.blobs, store.scratch, settings.model_copy(update=limits)))
             executors[0].start()
-        task = Task(f"tests.jobs.test_local:{function.__name__}", arguments, series)
+        task = Task(function, arguments, series)
         return executors[0].run(task, handle or Handle())
 
     run.trim = lambda: executors[0].trim()

@@ -1,14 +1,13 @@
 """The default method: a portfolio of unlike models, whose effort follows the table's size and nothing else."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
-from service.algorithms.fitting import Context, Fitted, mean_counts
 from service.algorithms.methods.bagging import Bagging, ExtraTrees, UnderBagging, reduced_rows
-from service.algorithms.methods.base import BOTH_TASKS, About, Method, tag
+from service.algorithms.methods.base import BOTH_TASKS, About, Candidate, Method, Recipe, tag
 from service.algorithms.methods.gradient import LightGbm
 from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.methods.single import (
@@ -20,9 +19,7 @@ from service.algorithms.methods.single import (
     SvmEstimator,
     TreeEstimator,
 )
-from service.algorithms.predictors.combined import average
-from service.algorithms.samples import Samples, Shape
-from service.algorithms.stacking import fit_each
+from service.algorithms.samples import Shape
 
 KERNEL_ROWS = 2_000  # in a bag, since an SVM's time grows with their square
 LINEAR_ROWS = 200_000  # its matrix is dense, with up to 50 columns for each category
@@ -31,12 +28,7 @@ SMALL_TABLE_ROWS = 15_000
 SELF_PACED_CELLS = 100_000  # in a bag; beyond this, there are fewer members
 
 
-class Candidate(NamedTuple):
-    method: Method
-    prior: float  # its share of the blend before any evidence
-
-
-class Auto(Method):
+class Auto(Recipe):
     """The default, and the most accurate: it trains several kinds of model and blends them."""
 
     about = About("automatic", "Caruana et al. 2004", BOTH_TASKS)
@@ -45,15 +37,12 @@ class Auto(Method):
     time_budget_seconds: float | None = Field(None, gt=0, le=1e6)
     """Stops training candidates after this long, and blends those that are complete. The first always completes."""
 
-    def fit(self, samples: Samples, context: Context) -> Fitted:
-        """The fixed blend. A job trains the candidates apart instead, so that it can learn their weights."""
-        candidates = portfolio(samples.shape)
-        fitted = fit_each([candidate.method.fit for candidate in candidates], samples, context)
-        predictor = average([member.predictor for member in fitted], np.array([prior for _, prior in candidates]))
-        return Fitted(predictor, len(fitted), len(fitted), mean_counts([member.class_counts for member in fitted]))
+    def candidates(self, shape: Shape) -> list[Candidate]:
+        first, *others = _portfolio(shape)
+        return [first, *(each._replace(is_optional=True, budget_seconds=self.time_budget_seconds) for each in others)]
 
 
-def portfolio(shape: Shape) -> list[Candidate]:
+def _portfolio(shape: Shape) -> list[Candidate]:
     """A quick candidate first, then the most valuable, since a time budget cuts the list from its end."""
     forest = ExtraTrees(max_samples=min(shape.rows, FOREST_ROWS), min_samples_leaf=1 + shape.rows // 20_000)
     if not shape.class_sizes:

@@ -57,14 +57,23 @@ def tag(name: str) -> Any:
     return Field(name, description="Which one this is.")
 
 
-class Method(Specification):
-    """A subclass's docstring is the line on when to choose it, which clients see."""
+class Candidate(NamedTuple):
+    """A method that a job fits and blends."""
+
+    method: "Method"
+    prior: float = 1.0  # its share of the blend before any held-out score is known
+    is_optional: bool = False  # whether the job can do without it
+    budget_seconds: float | None = None  # from the start of the job
+
+
+class Recipe(Specification):
+    """What a job's `ensemble` names. A subclass's docstring is the line on when to choose it, which clients see."""
 
     about: ClassVar[About]
     algorithm: str
 
     @abstractmethod
-    def fit(self, samples: Samples, context: Context) -> Fitted: ...
+    def candidates(self, shape: Shape) -> list[Candidate]: ...
 
     def resolved(self, shape: Shape) -> Self:
         """With the defaults that depend on the table filled in."""
@@ -80,6 +89,16 @@ class Method(Specification):
 
     def total_members(self) -> int:
         return 1
+
+
+class Method(Recipe):
+    """A recipe that is fitted as it stands."""
+
+    @abstractmethod
+    def fit(self, samples: Samples, context: Context) -> Fitted: ...
+
+    def candidates(self, shape: Shape) -> list[Candidate]:
+        return [Candidate(self)]
 
 
 def require_task(name: str, tasks: tuple[Task, ...], shape: Shape) -> None:

@@ -1,6 +1,6 @@
 """Ensembles of different methods."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -8,12 +8,10 @@ from pydantic import Field, model_validator
 from service.algorithms.fitting import Context, Fitted, mean_counts
 from service.algorithms.methods.base import BOTH_TASKS, CLASSIFICATION, About, Method, example, require_task, tag
 from service.algorithms.methods.single import LogisticRegression
+from service.algorithms.methods.standalone import Standalone
 from service.algorithms.predictors.combined import average, hardened
 from service.algorithms.samples import Samples, Shape
 from service.algorithms.stacking import fit_each, fit_nonnegative, fit_stacking
-
-if TYPE_CHECKING:
-    from service.algorithms.catalogue import Member
 
 MAX_NESTING = 3
 MAX_MIXED_MEMBERS = 20
@@ -96,3 +94,10 @@ class Stacking(Mixed):
 
     def total_members(self) -> int:
         return (self.cv + 1) * super().total_members()
+
+
+Member = Annotated[Standalone | Voting | Stacking, Field(discriminator="algorithm")]
+
+# Their members are of the union that they are part of.
+Voting.model_rebuild()
+Stacking.model_rebuild()

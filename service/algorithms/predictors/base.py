@@ -43,11 +43,14 @@ class Stored(BaseModel):
 
 
 class Predictor(Stored):
-    kinds: ClassVar[dict[str, type["Predictor"]]] = {}
+    """A kind is stored under its `tag` and its fields' names. Changing either takes a step in `model/upgrades.py`."""
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        Predictor.kinds[cls.__name__] = cls
+    kinds: ClassVar[dict[str, type["Predictor"]]] = {}
+    tag: ClassVar[str]
+
+    def __init_subclass__(cls, tag: str) -> None:
+        super().__init_subclass__()
+        cls.tag, Predictor.kinds[tag] = tag, cls
 
     @abstractmethod
     def predict(self, x: Matrix) -> Floats:
@@ -67,10 +70,10 @@ def _revive(value: Any, info: ValidationInfo) -> Predictor:
 
 
 def _describe(predictor: Predictor, info: SerializationInfo) -> dict[str, Any]:
-    return {type(predictor).__name__: predictor.model_dump(context=info.context)}
+    return {predictor.tag: predictor.model_dump(context=info.context)}
 
 
-# A field that holds a predictor of any kind, written as {"<class name>": {<fields>}}.
+# A field that holds a predictor of any kind, written as {"<tag>": {<fields>}}.
 AnyPredictor = Annotated[Predictor, PlainValidator(_revive), PlainSerializer(_describe)]
 
 

@@ -33,7 +33,7 @@ class Calibrator(Stored):
             self.limits.check(outputs)
 
 
-class Calibrated(Predictor):
+class Calibrated(Predictor, tag="calibrated"):
     inner: AnyPredictor
     calibrator: Calibrator
 

@@ -24,7 +24,7 @@ Pooling = Literal["mean", "median", "geometric"]
 LEAST_PROBABILITY = 1e-6
 
 
-class Blend(Predictor):
+class Blend(Predictor, tag="blend"):
     parts: list[AnyPredictor]
     weights: FloatVector  # they sum to one
     pooling: Pooling
@@ -39,7 +39,7 @@ class Blend(Predictor):
         return outputs.pop()
 
 
-class Vote(Predictor):
+class Vote(Predictor, tag="vote"):
     """All of the score goes to the likeliest class."""
 
     voter: AnyPredictor
@@ -52,7 +52,7 @@ class Vote(Predictor):
         return self.voter.check(columns)
 
 
-class Stack(Predictor):
+class Stack(Predictor, tag="stack"):
     members: list[AnyPredictor]
     final: AnyPredictor
     limits: Limits | None = None  # of the final model's inputs; a model of format 1 has none
@@ -69,7 +69,7 @@ class Stack(Predictor):
         return self.final.check(inputs)
 
 
-class Recoded(Predictor):
+class Recoded(Predictor, tag="target_encoded"):
     """Replaces the codes of some columns by numbers that were learned for them, before `inner` sees them."""
 
     columns: IntVector

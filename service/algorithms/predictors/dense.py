@@ -11,7 +11,7 @@ from service.algorithms.predictors.design import Design
 MAX_NEIGHBOURS = 1_000
 
 
-class Linear(Predictor):
+class Linear(Predictor, tag="linear"):
     design: Design
     coefficients: FloatTable  # outputs by design columns
     intercepts: FloatVector
@@ -28,7 +28,7 @@ class Linear(Predictor):
         return len(self.intercepts)
 
 
-class Neighbours(Predictor):
+class Neighbours(Predictor, tag="neighbours"):
     design: Design
     points: SingleTable
     outcomes: FloatTable  # for each point, its class as an indicator row, or its target
@@ -48,7 +48,7 @@ class Neighbours(Predictor):
         return int(self.outcomes.shape[1])
 
 
-class RadialBasis(Predictor):
+class RadialBasis(Predictor, tag="radial_basis"):
     """A support-vector machine with the Gaussian kernel."""
 
     design: Design

@@ -39,7 +39,7 @@ LANES = 512
 STEPS_BETWEEN_SWEEPS = 4
 
 
-class Trees(Predictor):
+class Trees(Predictor, tag="trees"):
     """The baseline plus one leaf of each tree. A tree's values are added to the outputs from its `first_output` on."""
 
     nodes: Annotated[Nodes, *stored_array(NODE, 1)]

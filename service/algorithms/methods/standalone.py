@@ -1,0 +1,32 @@
+"""Every method that is not made of other methods. A new one is listed here."""
+
+from service.algorithms.methods import bagging, boosting, gradient, nested, single
+
+Standalone = (
+    bagging.Bagging
+    | bagging.RandomForest
+    | bagging.ExtraTrees
+    | bagging.BalancedRandomForest
+    | bagging.UnderBagging
+    | bagging.OverBagging
+    | bagging.SmoteBagging
+    | bagging.BalancedBagging
+    | boosting.AdaBoost
+    | boosting.RusBoost
+    | boosting.OverBoost
+    | boosting.SmoteBoost
+    | boosting.RamoBoost
+    | boosting.AdaCost
+    | gradient.GradientBoosting
+    | gradient.XgBoost
+    | gradient.LightGbm
+    | nested.EasyEnsemble
+    | nested.BalanceCascade
+    | nested.SelfPaced
+    | single.Tree
+    | single.LogisticRegression
+    | single.LinearRegression
+    | single.Knn
+    | single.NaiveBayes
+    | single.Svm
+)
