@@ -1,6 +1,6 @@
 """The rows that a method trains on, and the bags that its members draw from them."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import RLock
@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from service.algorithms.arrays import Columns, Floats, Ints, Matrix
-from service.algorithms.kernels import brief_kernel
 from service.algorithms.predictors.design import Design, learn_design
 from service.algorithms.splits import Fold, Ties
 from service.algorithms.trees.binning import Binned, bin_columns
+from service.algorithms.trees.rows import class_totals
 
 Value = TypeVar("Value")
 
@@ -73,7 +73,7 @@ class Samples:
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.array([len(rows) for rows in self.strata])
+        return sizes_of(self.strata)
 
     @property
     def shape(self) -> Shape:
@@ -122,19 +122,11 @@ class Samples:
         """How many rows of each class a freshly drawn bag stands for."""
         if not self.n_classes:
             return np.zeros(0)
-        counts = _weigh_classes(self.y, bag.rows, bag.weights, self.n_classes)
+        counts = class_totals(bag.rows, bag.weights, self.y, self.n_classes)
         if bag.synthetic is not None:
             counts += np.bincount(bag.synthetic.labels, bag.weights[len(bag.rows) :], self.n_classes)
         return counts
 
 
-@brief_kernel
-def _weigh_classes(y: Floats, rows: Ints, weights: Floats, n_classes: int) -> Floats:
-    totals, label, run = np.zeros(n_classes), 0.0, 0.0  # a run of one class is summed in a register
-    for i in range(len(rows)):
-        if y[np.uint64(rows[i])] != label:
-            totals[int(label)] += run
-            label, run = y[rows[i]], 0.0
-        run += weights[i]
-    totals[int(label)] += run
-    return totals
+def sizes_of(strata: Sequence[Ints]) -> Ints:
+    return np.array([len(rows) for rows in strata])

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from service.algorithms.arrays import Floats, Ints
 from service.algorithms.kernels import brief_kernel, kernel
-from service.algorithms.samples import Bag, Samples, Synthetic
+from service.algorithms.samples import Bag, Samples, Synthetic, sizes_of
 
 # Given a member's index and generator, its bag.
 Sampler = Callable[[int, Generator], Bag]
@@ -60,15 +60,15 @@ def plain_sampler(samples: Samples, share: float, *, replace: bool) -> Sampler:
     return lambda _, rng: draw(samples.strata, sizes, rng, replace=replace)
 
 
-def under_sampler(samples: Samples, ratio: float, *, replace: bool = False) -> Sampler:
-    sizes = reduced_sizes(samples.sizes, ratio)
-    return lambda _, rng: draw(samples.strata, sizes, rng, replace=replace)
+def under_sampler(strata: Sequence[Ints], ratio: float, *, replace: bool = False) -> Sampler:
+    sizes = reduced_sizes(sizes_of(strata), ratio)
+    return lambda _, rng: draw(strata, sizes, rng, replace=replace)
 
 
-def over_sampler(samples: Samples, ratio: float, *, bootstrap: bool) -> Sampler:
-    sizes = raised_sizes(samples.sizes, ratio).tolist()
+def over_sampler(strata: Sequence[Ints], ratio: float, *, bootstrap: bool) -> Sampler:
+    sizes = raised_sizes(sizes_of(strata), ratio).tolist()
     pick = with_replacement if bootstrap else topped_up
-    return lambda _, rng: join([pick(rows, size, rng) for rows, size in zip(samples.strata, sizes, strict=True)])
+    return lambda _, rng: join([pick(rows, size, rng) for rows, size in zip(strata, sizes, strict=True)])
 
 
 def with_columns(sampler: Sampler, columns: int, kept: int) -> Sampler:

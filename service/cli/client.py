@@ -39,11 +39,7 @@ class Client:
 
     def send(self, method: str, path: str, **request: Any) -> Json:
         with self._reply(method, path, **request) as reply:
-            try:
-                document: Json = json.loads(reply.read() or "{}")
-            except ValueError:
-                fail(f"{self._address} does not answer as Rarefy does; check --url.", Exit.UNAVAILABLE)
-        return document
+            return self._document(reply)
 
     def newest(self, collection: str, limit: int) -> list[Json]:
         page = self.get(f"/v1/{collection}", limit=min(limit, PAGE_ITEMS))
@@ -90,7 +86,7 @@ class Client:
             with suppress(httpx.TransportError):
                 reply = self._http.get(path, params={"wait": POLL_SECONDS})
                 if reply.is_success:
-                    return dict(reply.json())
+                    return self._document(reply)
                 if EXITS.get(reply.status_code) != Exit.UNAVAILABLE:
                     self._refused(reply)
             if time.monotonic() > deadline:
@@ -117,6 +113,13 @@ class Client:
                 yield reply
         except httpx.TransportError as error:
             fail(f"No answer from {self._address} ({error}); check that the server is running.", Exit.UNAVAILABLE)
+
+    def _document(self, reply: httpx.Response) -> Json:
+        try:
+            document: Json = json.loads(reply.read() or "{}")
+        except ValueError:
+            fail(f"{self._address} does not answer as Rarefy does; check --url.", Exit.UNAVAILABLE)
+        return document
 
     def _refused(self, reply: httpx.Response, hints: Mapping[int, str] = HINTS) -> NoReturn:
         if reply.headers.get("content-type") != "application/problem+json":

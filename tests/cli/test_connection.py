@@ -2,9 +2,12 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import httpx
 import pytest
+import typer
 
 from benchmarks.harness import PAYMENTS, eventually, free_port, running
+from service.cli.client import Client
 from tests.helpers import FOREST, SLOW, noise_csv
 
 
@@ -58,6 +61,12 @@ def test_a_url_that_leads_nowhere_says_so_and_is_never_replaced_by_the_folder(ru
         result = run("list", "jobs", "--url", url)
         assert (result.returncode, result.stderr.count("\n"), naming in result.stderr) == (code, 1, True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_stranger_that_answers_about_a_running_job_is_named(stranger, capsys):
+    with httpx.Client(base_url=f"http://127.0.0.1:{stranger[0]}", trust_env=False) as http, pytest.raises(typer.Exit):
+        Client(http).finish({"id": "job_1", "status": "running", "stage": "fitting", "progress": 0.5})
+    assert "does not answer as Rarefy" in capsys.readouterr().err
 
 
 def test_a_locked_server_needs_the_key_and_a_failed_job_exits_with_1(run, tmp_path):

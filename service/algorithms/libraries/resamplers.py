@@ -12,7 +12,14 @@ from service.algorithms.distances import as_points, nearest
 from service.algorithms.fitting import draw_seed
 from service.algorithms.predictors.design import Term
 from service.algorithms.samples import Bag, Samples, Synthetic
-from service.algorithms.sampling import Sampler, draw, join, raised_sizes, reduced_sizes, topped_up, with_replacement
+from service.algorithms.sampling import (
+    Sampler,
+    over_sampler,
+    raised_sizes,
+    reduced_sizes,
+    under_sampler,
+    with_replacement,
+)
 
 SYNTHESISERS = {
     "smote": SMOTE,
@@ -27,13 +34,16 @@ FEWEST_TO_BOOTSTRAP = 20  # a smaller class goes into every bag whole, or it wou
 def library_sampler(samples: Samples, name: str, ratio: float, k: int) -> Sampler:
     """The sampler sees the distinct rows of a bootstrap, so that no row's own copy is its neighbour."""
 
-    def sample(_: int, rng: Generator) -> Bag:
+    def sample(index: int, rng: Generator) -> Bag:
         drawn = [
             with_replacement(rows, len(rows), rng).rows if len(rows) >= FEWEST_TO_BOOTSTRAP else rows
             for rows in samples.strata
         ]
-        if name.startswith("random"):
-            return _at_random(drawn, name == "random_under", ratio, rng)
+        # Ours draw what the library's random samplers do, whose checks of the input alone take longer than a tree.
+        if name == "random_under":
+            return under_sampler(drawn, ratio)(index, rng)
+        if name == "random_over":
+            return over_sampler(drawn, ratio, bootstrap=False)(index, rng)
         rows, seed = np.concatenate(drawn), draw_seed(rng)
         labels, x = samples.labels[rows], samples.design().apply(samples.x_of(rows))
         if name in SYNTHESISERS:
@@ -45,14 +55,6 @@ def library_sampler(samples: Samples, name: str, ratio: float, k: int) -> Sample
         return Bag(rows[repeats[: len(rows)] > 0], repeats[repeats > 0].astype(np.float64), synthetic)
 
     return sample
-
-
-def _at_random(strata: list[Ints], reduces: bool, ratio: float, rng: Generator) -> Bag:
-    """What the library's random samplers draw. Their checks of the input alone take longer than a tree."""
-    sizes = np.array([len(rows) for rows in strata])
-    if reduces:
-        return draw(strata, reduced_sizes(sizes, ratio), rng, replace=False)
-    return join([topped_up(rows, size, rng) for rows, size in zip(strata, raised_sizes(sizes, ratio), strict=True)])
 
 
 def _synthesise(name: str, x: Floats, labels: Ints, ratio: float, k: int, seed: int) -> tuple[Floats, Ints]:

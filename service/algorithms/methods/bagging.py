@@ -159,7 +159,7 @@ class BalancedRandomForest(Forest):
         return reduced_rows(shape, self.sampling_ratio)
 
     def bags(self, samples: Samples, context: Context) -> Sampler:
-        return under_sampler(samples, self.sampling_ratio, replace=True)
+        return under_sampler(samples.strata, self.sampling_ratio, replace=True)
 
 
 class UnderBagging(BaggedEstimators):
@@ -184,7 +184,7 @@ class UnderBagging(BaggedEstimators):
         return reduced_rows(shape, self.sampling_ratio)
 
     def bags(self, samples: Samples, context: Context) -> Sampler:
-        return under_sampler(samples, self.sampling_ratio)
+        return under_sampler(samples.strata, self.sampling_ratio)
 
 
 class OverBagging(BaggedEstimators):
@@ -199,7 +199,7 @@ class OverBagging(BaggedEstimators):
         return raised_rows(shape, self.sampling_ratio)
 
     def bags(self, samples: Samples, context: Context) -> Sampler:
-        return over_sampler(samples, self.sampling_ratio, bootstrap=True)
+        return over_sampler(samples.strata, self.sampling_ratio, bootstrap=True)
 
 
 class SmoteBagging(OverBagging):

@@ -95,7 +95,7 @@ class RusBoost(Boosted):
         return reduced_rows(shape, self.sampling_ratio)
 
     def bags(self, samples: Samples, context: Context) -> Sampler:
-        return under_sampler(samples, self.sampling_ratio)
+        return under_sampler(samples.strata, self.sampling_ratio)
 
 
 class RaisedBoosting(Boosted):
@@ -112,7 +112,7 @@ class OverBoost(RaisedBoosting):
     algorithm: Literal["overboost"] = tag("overboost")
 
     def bags(self, samples: Samples, context: Context) -> Sampler:
-        return over_sampler(samples, self.sampling_ratio, bootstrap=False)
+        return over_sampler(samples.strata, self.sampling_ratio, bootstrap=False)
 
 
 class SmoteBoost(RaisedBoosting):

@@ -57,7 +57,7 @@ class EasyEnsemble(OfBoosters):
     algorithm: Literal["easy_ensemble"] = tag("easy_ensemble")
 
     def fit(self, samples: Samples, context: Context) -> Fitted:
-        bags, fit = under_sampler(samples, self.sampling_ratio), self.boosted_members(samples, context)
+        bags, fit = under_sampler(samples.strata, self.sampling_ratio), self.boosted_members(samples, context)
         cells = reduced_rows(samples.shape, self.sampling_ratio) * len(samples.levels)
         if isinstance(self.member, AdaBoost) and cells < CELLS_WORTH_THREADS:
             context = replace(context, threads=1)

@@ -9,8 +9,31 @@ from numba.extending import intrinsic
 
 Value = TypeVar("Value")
 COMPARED_AT_ONCE = 16
+FLOAT_ALIGNMENT = 8  # a vector may start at any float of an array, and LLVM would otherwise expect its own alignment
 
 _intrinsic: Any = intrinsic
+
+
+def vector_of(width: int) -> Any:
+    """LLVM's type for so many floats side by side."""
+    return ir.VectorType(ir.DoubleType(), width)
+
+
+def emit_address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
+    """Where a vector lies, for an intrinsic whose first arguments are a contiguous array and an index into it."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), vector.as_pointer())
+
+
+def emit_load(context: Any, builder: Any, signature: Any, arguments: Any, vector: Any) -> Any:
+    return builder.load(emit_address(context, builder, signature, arguments, vector), typ=vector, align=FLOAT_ALIGNMENT)
+
+
+def emit_repeat(builder: Any, value: Any, vector: Any) -> Any:
+    """A vector with the value in every lane."""
+    lane = ir.IntType(32)
+    first = builder.insert_element(vector(None), value, lane(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(lane, vector.count)(None))
 
 
 def _count_trailing_zeros(_: Any, word: Any) -> Any:
@@ -22,11 +45,9 @@ def _count_trailing_zeros(_: Any, word: Any) -> Any:
 
 def _count_below(_: Any, array: Any, start: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        floats, first = ir.VectorType(ir.DoubleType(), COMPARED_AT_ONCE), ir.IntType(32)(0)
-        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
-        loaded = builder.load(builder.bitcast(address, floats.as_pointer()), typ=floats, align=8)
-        limit = builder.insert_element(floats(None), arguments[2], first)
-        limit = builder.shuffle_vector(limit, limit, ir.VectorType(first.type, COMPARED_AT_ONCE)(None))
+        vector = vector_of(COMPARED_AT_ONCE)
+        loaded = emit_load(context, builder, signature, arguments, vector)
+        limit = emit_repeat(builder, arguments[2], vector)
         bits = builder.bitcast(builder.fcmp_ordered("<", loaded, limit), ir.IntType(COMPARED_AT_ONCE))
         return builder.ctpop(builder.zext(bits, ir.IntType(64)))
 

@@ -8,14 +8,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
 from numba import extending, types
+
+from service.algorithms.trees.intrinsics import FLOAT_ALIGNMENT, emit_address, emit_load, emit_repeat, vector_of
 
 WIDTH = 4
 Lanes = Any
 
 _numba: Any = extending  # its annotations describe the compiler's side of an intrinsic, not the caller's
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_VECTOR = vector_of(WIDTH)
 
 
 class _LanesType(types.Type):
@@ -38,31 +39,25 @@ _arithmetic(operator.mul, "fmul")
 _arithmetic(operator.truediv, "fdiv")
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), _VECTOR.as_pointer())
-
-
 def _load(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), typ=_VECTOR, align=8)
+        return emit_load(context, builder, signature, arguments, _VECTOR)
 
     return _LANES(array, types.uintp), generate
 
 
 def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        builder.store(
+            arguments[2], emit_address(context, builder, signature, arguments, _VECTOR), align=FLOAT_ALIGNMENT
+        )
 
     return types.none(array, types.uintp, _LANES), generate
 
 
 def _repeat(_: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = _VECTOR(None)
-        for lane in range(WIDTH):
-            vector = builder.insert_element(vector, arguments[0], ir.IntType(32)(lane))
-        return vector
+        return emit_repeat(builder, arguments[0], _VECTOR)
 
     return _LANES(types.float64), generate
 

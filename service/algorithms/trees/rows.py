@@ -6,14 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from service.algorithms.arrays import Bytes, Floats, Ints
-from service.algorithms.kernels import inner_kernel
+from service.algorithms.kernels import brief_kernel, inner_kernel
 
 ROW = np.dtype([("index", "<u4"), ("label", "<u4"), ("weight", "<f8")], align=True)
 Rows = NDArray[Any]
 
 
 @inner_kernel
-def fill_root(indices: Ints, weights: Floats, targets: Floats, n_classes: int, rows: Rows, totals: Floats) -> None:
+def fill_root(
+    indices: Ints, weights: Floats, targets: Floats, n_classes: int, rows: Rows | None, totals: Floats
+) -> None:
+    """Sum a bag into `totals`, and copy it into `rows` in the same pass. Given None, numba compiles the copy away."""
     totals[:] = 0
     run, label = 0.0, 0  # a run of one class is summed in a register
     for i in range(len(indices)):
@@ -23,10 +26,19 @@ def fill_root(indices: Ints, weights: Floats, targets: Floats, n_classes: int, r
         elif target != label:
             totals[label] += run
             run, label = 0.0, int(target)
-        row = rows[i]
-        row.index, row.label, row.weight = indices[i], label, weights[i]
+        if rows is not None:
+            row = rows[i]
+            row.index, row.label, row.weight = indices[i], label, weights[i]
         run += weights[i]
     totals[label] += run
+
+
+@brief_kernel
+def class_totals(indices: Ints, weights: Floats, labels: Floats, n_classes: int) -> Floats:
+    """The weight of each class in a bag."""
+    totals = np.empty(n_classes)
+    fill_root(indices, weights, labels, n_classes, None, totals)
+    return totals
 
 
 @inner_kernel
