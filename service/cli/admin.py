@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from service.cli.configuration import read_settings
 from service.cli.failure import fail, plain_errors
-from service.cli.options import read_settings
 
 if TYPE_CHECKING:
     from service.store.database import Database

@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx
 
 from service.cli.client import Client
+from service.cli.configuration import read_settings
 from service.cli.failure import Exit, fail, plain_errors
-from service.cli.options import read_settings
 from service.settings import is_loopback
 
 TIMEOUT = httpx.Timeout(None, connect=10)  # reading a large upload takes as long as it takes

@@ -11,7 +11,6 @@ from service.cli.failure import Exit, fail
 
 if TYPE_CHECKING:
     from service.cli.client import Client
-    from service.settings import Settings
 
 # What a job uses when it names no other, so that `--set validation.folds=3` is enough.
 DEFAULT_KINDS = {
@@ -42,18 +41,6 @@ def connect(
     from service.cli.connection import open_client
 
     return open_client(url, key, data_dir, runs_jobs, may_be_first)
-
-
-def read_settings(**flags: Any) -> "Settings":
-    from pydantic import ValidationError
-
-    from service.settings import Settings
-
-    try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
-    except ValidationError as error:
-        mistake = error.errors()[0]
-        fail(f"RAREFY_{str(mistake['loc'][0]).upper()}: {mistake['msg'].removeprefix('Value error, ')}.")
 
 
 def require_file(path: Path) -> None:
