@@ -85,6 +85,11 @@ def rarefy(*arguments, **options):
     return subprocess.run([RAREFY, *map(str, arguments)], capture_output=True, text=True, timeout=120, **options)
 
 
+def fetch_bytes(blobs, key):
+    with blobs.fetch(key) as path:
+        return path.read_bytes()
+
+
 def put_bytes(store, content=b"content"):
     with store.scratch.folder() as folder:
         (folder / "file").write_bytes(content)

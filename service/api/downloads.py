@@ -1,17 +1,28 @@
 """Replies that are files."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack
+from typing import Annotated, Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
+from fastapi import Depends
 
 from service.jobs.scores import batch_rows
 
 FORMULA = r"^\s*[-=+@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]|^[\t\r\n]"
 NUMBER = r"^[-+][0-9]*\.?[0-9]+$"
+
+
+async def _exit_stack() -> AsyncIterator[ExitStack]:
+    with ExitStack() as stack:
+        yield stack
+
+
+# A reply reads its file after the route has returned. What the route enters here lasts until sending ends or fails.
+UntilSent = Annotated[ExitStack, Depends(_exit_stack, scope="request")]
 
 
 def download(*media_types: str) -> dict[int | str, dict[str, Any]]:

@@ -4,7 +4,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
-from service.api.downloads import attachment, download
+from service.api.downloads import UntilSent, attachment, download
 from service.api.ids import ModelId
 from service.api.models import StoredModel, show_model
 from service.api.multipart import Form, takes_a_file
@@ -23,9 +23,9 @@ MEDIA_TYPE = "application/octet-stream"
 
 
 @router.get("/{model_id}/file", response_class=Response, responses=download(MEDIA_TYPE) | problems(NotFound))
-def download_model(model_id: ModelId, parts: Parts) -> Response:
+def download_model(model_id: ModelId, parts: Parts, until_sent: UntilSent) -> Response:
     """The whole model as data, for another server or for `service.model.estimator.load` in Python."""
-    path = parts.store.blobs.fetch(get(parts.store.database, ModelRow, model_id).blob)
+    path = until_sent.enter_context(parts.store.blobs.fetch(get(parts.store.database, ModelRow, model_id).blob))
     return FileResponse(path, headers=attachment(f"{model_id}.npz"), media_type=MEDIA_TYPE)
 
 

@@ -84,7 +84,8 @@ def answer_in_worker(
 ) -> Reply | None:
     """None if the model's file has gone since the request began."""
     try:
-        model = load_model(context.blobs.fetch(blob))
+        with context.blobs.fetch(blob) as path:
+            model = load_model(path)
     except (Damaged, FileNotFoundError):
         return None
     return read_and_answer(question, Loaded.of(model_id, blob, model), settings)

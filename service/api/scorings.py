@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
 from service.api.bodies import JsonRoute
-from service.api.downloads import as_csv, attachment, download
+from service.api.downloads import UntilSent, as_csv, attachment, download
 from service.api.ids import JobId, ModelName
 from service.api.jobs import Job
 from service.api.problems import problems
@@ -45,6 +45,7 @@ def score(
 def download_scores(
     job_id: JobId,
     parts: Parts,
+    until_sent: UntilSent,
     format: Annotated[Literal["csv", "parquet"], Query(description="The kind of file.")] = "csv",
 ) -> Response:
     """The scores of a scoring job. In CSV, text that a spreadsheet would run as a formula starts with an apostrophe."""
@@ -53,7 +54,7 @@ def download_scores(
         raise NotFound("Only a scoring job has a file; POST /v1/models/{model_id}/scorings starts one.")
     if job.blob is None:
         raise Conflict(f"This job's status is `{job.status}`; its file exists only once it has succeeded.")
-    path, headers = parts.store.blobs.fetch(job.blob), attachment(f"{job.id}.{format}")
+    path, headers = until_sent.enter_context(parts.store.blobs.fetch(job.blob)), attachment(f"{job.id}.{format}")
     if format == "parquet":
         return FileResponse(path, headers=headers, media_type=PARQUET)
     return StreamingResponse(as_csv(pq.ParquetFile(path)), headers=headers, media_type=CSV)

@@ -1,7 +1,7 @@
 """A job as its worker sees it, and what the worker hands back."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from service.errors import Damaged
@@ -17,8 +17,10 @@ class StoredTable:
     blob: str
     profile: Json
 
-    def source(self, blobs: BlobStore) -> Source:
-        return Source(blobs.fetch(self.blob), Profile.model_validate(self.profile))
+    @contextmanager
+    def source(self, blobs: BlobStore) -> Iterator[Source]:
+        with blobs.fetch(self.blob) as path:
+            yield Source(path, Profile.model_validate(self.profile))
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,17 @@ class Order:
     model_blob: str | None
     training_dataset: StoredTable | None = None  # for an evaluation: what that model learned from, if it is kept
 
-    def source(self, blobs: BlobStore) -> Source:
+    def source(self, blobs: BlobStore) -> AbstractContextManager[Source]:
         return self.dataset.source(blobs)
 
-    def training_source(self, blobs: BlobStore) -> Source | None:
+    @contextmanager
+    def training_source(self, blobs: BlobStore) -> Iterator[Source | None]:
         """A job does not keep this dataset from being deleted, so its file may be gone by now."""
-        with suppress(Damaged, FileNotFoundError):
-            return self.training_dataset.source(blobs) if self.training_dataset else None
-        return None
+        with ExitStack() as stack:
+            source = None
+            with suppress(Damaged, FileNotFoundError):
+                source = stack.enter_context(self.training_dataset.source(blobs)) if self.training_dataset else None
+            yield source
 
 
 @dataclass(frozen=True)

@@ -54,5 +54,6 @@ class DaskRunner:
 def fit_on_worker(context: Context, order: Order, setup: Setup, plan: Plan, fit: Fit) -> FitResult:
     if order.job_id not in _prepared:
         _prepared.clear()
-        _prepared[order.job_id] = prepare(order.source(context.blobs), setup, plan=plan)
+        with order.source(context.blobs) as source:
+            _prepared[order.job_id] = prepare(source, setup, plan=plan)
     return run_fit(_prepared[order.job_id], fit, context.threads, lambda share: context.report(share, "fitting"))

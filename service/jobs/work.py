@@ -25,13 +25,15 @@ Request = TypeVar("Request", bound=BaseModel)
 
 def train(context: Context, order: Order) -> Outcome:
     request = _read(TrainingRequest, order)
-    model = train_model(order.source(context.blobs), request, _runner(context, order))
+    with order.source(context.blobs) as source:
+        model = train_model(source, request, _runner(context, order))
     return Outcome([_save(context, model)], warnings=model.card.warnings)
 
 
 def compare(context: Context, order: Order) -> Outcome:
     request = _read(ComparisonRequest, order)
-    leaderboard, models = compare_ensembles(order.source(context.blobs), request, _runner(context, order))
+    with order.source(context.blobs) as source:
+        leaderboard, models = compare_ensembles(source, request, _runner(context, order))
     saved = [_save(context, model) for model in models]
     for entry, model in zip(leaderboard.entries, saved, strict=True):
         entry.model_id = model.id
@@ -42,14 +44,15 @@ def compare(context: Context, order: Order) -> Outcome:
 def evaluate(context: Context, order: Order) -> Outcome:
     request = _read(EvaluationRequest, order)
     context.report(0.0, "scoring")
-    model, source = _input_model(context, order), order.source(context.blobs)
-    evaluation = evaluate_model(model, order.training_source(context.blobs), source, request, context.threads)
+    model = _input_model(context, order)
+    with order.source(context.blobs) as source, order.training_source(context.blobs) as training_source:
+        evaluation = evaluate_model(model, training_source, source, request, context.threads)
     return Outcome(result=evaluation.model_dump(mode="json"), warnings=evaluation.warnings)
 
 
 def score(context: Context, order: Order) -> Outcome:
-    request, source = _read(ScoringRequest, order), order.source(context.blobs)
-    with context.scratch.folder() as folder:
+    request = _read(ScoringRequest, order)
+    with order.source(context.blobs) as source, context.scratch.folder() as folder:
         path = folder / "scores.parquet"
         result, warnings = write_scores(context, _input_model(context, order), source, request, path)
         return Outcome(result=result.model_dump(mode="json"), warnings=warnings, blob=context.blobs.put("job", path))
@@ -74,7 +77,8 @@ def _read(schema: type[Request], order: Order) -> Request:
 
 def _input_model(context: Context, order: Order) -> Model:
     assert order.model_blob is not None
-    return load_model(context.blobs.fetch(order.model_blob))
+    with context.blobs.fetch(order.model_blob) as path:
+        return load_model(path)
 
 
 def _runner(context: Context, order: Order) -> Runner:

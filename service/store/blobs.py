@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -27,8 +28,8 @@ class BlobStore(Protocol):
     def place(self, key: str, path: Path) -> None:
         """Take over a scratch file that already has a key."""
 
-    def fetch(self, key: str) -> Path:
-        """A local file, not to be changed, whose checksum has just been verified."""
+    def fetch(self, key: str) -> AbstractContextManager[Path]:
+        """A local file, not to be changed, whose checksum is verified on entry. A copy may be evicted after exit."""
 
     def delete(self, key: str) -> None: ...
 
@@ -83,9 +84,10 @@ class LocalBlobs:
         path.replace(self.folder / key)
         flush(self.folder)
 
-    def fetch(self, key: str) -> Path:
+    @contextmanager
+    def fetch(self, key: str) -> Iterator[Path]:
         verify(key, self.folder / key)
-        return self.folder / key
+        yield self.folder / key
 
     def delete(self, key: str) -> None:
         (self.folder / key).unlink(missing_ok=True)

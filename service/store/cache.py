@@ -2,31 +2,23 @@
 
 import fcntl
 import os
-import threading
-import weakref
-from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from service.errors import Damaged
 from service.store.blobs import KEY, verify
 from service.store.scratch import Scratch
 
-PINS = 3  # a task reads at most a table, a model and that model's training dataset
 
-_thread = threading.local()
-
-
-class _Pin:
-    """Keeps a file from eviction until its thread has fetched `PINS` others or has ended."""
-
-    def __init__(self, path: Path) -> None:
-        descriptor = os.open(path, os.O_RDONLY)
-        weakref.finalize(self, os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_SH)
-        os.utime(descriptor)
-        vars(_thread).setdefault("pins", deque(maxlen=PINS)).append(self)
+@contextmanager
+def _pinned(key: str, path: Path) -> Iterator[None]:
+    """Verify a file, and keep it from eviction, which needs an exclusive lock. The lock follows it through a rename."""
+    with path.open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        os.utime(file.fileno())
+        verify(key, path)
+        yield
 
 
 class FileCache:
@@ -38,17 +30,21 @@ class FileCache:
         self._scratch = Scratch(data_dir)
         self._max_bytes = max_bytes
 
-    def fetch(self, key: str, download: Callable[[Path], None]) -> Path:
-        """Of all who want a file at once, one downloads it. Keys share 256 locks, which therefore never pile up."""
-        if not self._holds(key):
-            with self._scratch.folder() as folder, (self.folder / f"{key[-2:]}.lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not self._holds(key):
-                    download(folder / key)
-                    verify(key, folder / key)
-                    _Pin(folder / key)
-                    self.add(key, folder / key)
-        return self.folder / key
+    @contextmanager
+    def fetch(self, key: str, download: Callable[[Path], None]) -> Iterator[Path]:
+        """The file, pinned until the block ends.
+
+        Of all who want a file at once, one downloads it. Keys share 256 locks, which therefore never pile up.
+        """
+        with ExitStack() as pins:
+            if not self._pin_if_held(key, pins):
+                with self._scratch.folder() as folder, (self.folder / f"{key[-2:]}.lock").open("w") as lock:
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                    if not self._pin_if_held(key, pins):
+                        download(folder / key)
+                        pins.enter_context(_pinned(key, folder / key))
+                        self.add(key, folder / key)
+            yield self.folder / key
 
     def add(self, key: str, path: Path) -> None:
         path.replace(self.folder / key)
@@ -57,10 +53,9 @@ class FileCache:
     def discard(self, key: str) -> None:
         (self.folder / key).unlink(missing_ok=True)
 
-    def _holds(self, key: str) -> bool:
+    def _pin_if_held(self, key: str, pins: ExitStack) -> bool:
         with suppress(FileNotFoundError, Damaged):
-            _Pin(self.folder / key)
-            verify(key, self.folder / key)
+            pins.enter_context(_pinned(key, self.folder / key))
             return True
         return False
 

@@ -91,7 +91,8 @@ class ModelCache:
 
     def _read(self, row: ModelRow) -> Loaded:
         warm_up_prediction()  # a loaded model may run on the event loop, which must never wait for the compiler
-        return Loaded.of(row.id, row.blob, load_model(self._store.blobs.fetch(row.blob)))
+        with self._store.blobs.fetch(row.blob) as path:
+            return Loaded.of(row.id, row.blob, load_model(path))
 
     def _keep(self, name: str, loaded: Loaded) -> None:
         with self._lock:

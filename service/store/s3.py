@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from functools import cache, partial
 from pathlib import Path
@@ -32,7 +32,7 @@ class S3Blobs:
             bucket.put(key, path)
         self.copies.add(key, path)
 
-    def fetch(self, key: str) -> Path:
+    def fetch(self, key: str) -> AbstractContextManager[Path]:
         return self.copies.fetch(key, partial(self._download, key))
 
     def delete(self, key: str) -> None:

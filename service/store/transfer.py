@@ -56,11 +56,10 @@ def _require_empty(database: Database) -> None:
 
 def _copy_file(originals: LocalBlobs, key: str, store: Store) -> None:
     try:
-        original = originals.fetch(key)
+        with originals.fetch(key) as original, store.scratch.folder() as folder:
+            store.blobs.place(key, shutil.copyfile(original, folder / key))
     except Damaged as error:
         raise Damaged(f"blobs/{key}: {error}") from error
-    with store.scratch.folder() as folder:
-        store.blobs.place(key, shutil.copyfile(original, folder / key))
 
 
 def _copy_rows(snapshot: Session, database: Database) -> int:

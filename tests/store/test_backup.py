@@ -33,7 +33,8 @@ def test_a_delete_during_a_backup_leaves_it_consistent(store, settings, tmp_path
 
 def test_a_damaged_file_is_named_and_no_half_copy_remains(store, settings, tmp_path):
     key = store_dataset(store).blob
-    store.blobs.fetch(key).write_bytes(b"rot")
+    with store.blobs.fetch(key) as path:
+        path.write_bytes(b"rot")
     with pytest.raises(Damaged, match=key):
         backup.copy_data(settings.data_dir, tmp_path / "copy")
     assert list((tmp_path / "copy").iterdir()) == []

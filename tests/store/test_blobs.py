@@ -8,24 +8,25 @@ from service.errors import Damaged
 from service.store.ids import now
 from service.store.schema import InstallationRow, JobRow
 from service.store.sweep import sweep_blobs
-from tests.helpers import put_bytes, store_dataset
+from tests.helpers import fetch_bytes, put_bytes, store_dataset
 
 
 @pytest.mark.both_stores
 def test_a_stored_file_comes_back_until_it_is_deleted(store):
     key = put_bytes(store, b"abc")
-    assert store.blobs.fetch(key).read_bytes() == b"abc"
+    assert fetch_bytes(store.blobs, key) == b"abc"
     store.blobs.delete(key)
     with pytest.raises(Damaged, match="missing"):
-        store.blobs.fetch(key)
+        fetch_bytes(store.blobs, key)
 
 
 @pytest.mark.parametrize("content", [b"abd", b"ab", b"abc\0", b""])
 def test_a_changed_file_is_refused(store, content):
     key = put_bytes(store, b"abc")
-    store.blobs.fetch(key).write_bytes(content)
+    with store.blobs.fetch(key) as path:
+        path.write_bytes(content)
     with pytest.raises(Damaged, match="checksum"):
-        store.blobs.fetch(key)
+        fetch_bytes(store.blobs, key)
 
 
 def test_the_sweep_deletes_only_old_files_that_no_row_names(store):

@@ -26,6 +26,10 @@ class Remote:
 
         return self.cache.fetch(self.keys[number], download)
 
+    def read(self, number):
+        with self.fetch(number) as path:
+            return path.read_bytes()
+
     def held(self):
         return {self.keys.index(path.name) for path in self.cache.folder.iterdir() if KEY.fullmatch(path.name)}
 
@@ -37,34 +41,42 @@ def remote(tmp_path):
 
 def test_a_file_that_many_want_at_once_is_downloaded_once(remote):
     with ThreadPoolExecutor(6) as pool:
-        assert {path.read_bytes() for path in pool.map(remote.fetch, [1] * 12)} == {b"\1" * 100}
+        assert set(pool.map(remote.read, [1] * 12)) == {b"\1" * 100}
     assert remote.downloads == [1]
 
 
 def test_the_least_recently_used_files_go(remote):
     for number in (0, 1, 2, 3, 0, 4):
-        remote.fetch(number)
+        remote.read(number)
         time.sleep(0.02)  # file times are coarse
     assert remote.held() == {0, 2, 3, 4}
 
 
 def test_a_file_stays_while_its_reader_may_need_it(remote):
-    with ThreadPoolExecutor(1) as reader:
-        reader.submit(remote.fetch, 0).result()
+    with remote.fetch(0):
         for number in (1, 2, 3, 4, 5):
-            remote.fetch(number)
+            remote.read(number)
         assert remote.held() == {0, 3, 4, 5}
-    remote.fetch(1)
+    remote.read(1)
     assert remote.held() == {1, 3, 4, 5}
 
 
+def test_a_reader_that_fails_lets_go_of_its_file(remote):
+    with pytest.raises(FileNotFoundError), remote.fetch(0):
+        raise FileNotFoundError
+    for number in (1, 2, 3, 4):
+        remote.read(number)
+    assert remote.held() == {1, 2, 3, 4}
+
+
 def test_a_damaged_copy_is_downloaded_again(remote):
-    remote.fetch(1).write_bytes(b"torn")
-    assert remote.fetch(1).read_bytes() == b"\1" * 100
+    with remote.fetch(1) as path:
+        path.write_bytes(b"torn")
+    assert remote.read(1) == b"\1" * 100
 
 
 def test_a_damaged_download_is_refused_and_not_kept(remote):
     remote.contents[remote.keys[0]] = b"torn"
     with pytest.raises(Damaged, match="checksum"):
-        remote.fetch(0)
+        remote.read(0)
     assert remote.held() == set()

@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
@@ -51,13 +52,14 @@ def test_an_alias_that_moves_while_its_file_is_fetched_leads_to_the_new_model(st
     moves = [ids[1]]
 
     class Interrupted:
+        @contextmanager
         def fetch(self, key):
-            path = store.blobs.fetch(key)
-            if moves:
-                set_alias(store.database, "live", moves.pop())
-                if deleted:
-                    delete_model(store, ids[0])
-            return path
+            with store.blobs.fetch(key) as path:
+                if moves:
+                    set_alias(store.database, "live", moves.pop())
+                    if deleted:
+                        delete_model(store, ids[0])
+                yield path
 
     set_alias(store.database, "live", ids[0])
     assert ModelCache(replace(store, blobs=Interrupted()), 2**30).load("live").id == ids[1]

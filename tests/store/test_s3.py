@@ -8,7 +8,7 @@ from service.settings import MB
 from service.store.s3 import _connect
 from service.store.store import open_blobs, open_store
 from service.store.sweep import sweep_blobs
-from tests.helpers import put_bytes, rarefy, store_dataset
+from tests.helpers import fetch_bytes, put_bytes, rarefy, store_dataset
 
 pytestmark = pytest.mark.parametrize("settings", ["shared"], indirect=True)
 
@@ -16,9 +16,9 @@ pytestmark = pytest.mark.parametrize("settings", ["shared"], indirect=True)
 def test_another_machine_downloads_a_large_file_once(store, settings, tmp_path):
     content = os.urandom(12 * MB)  # past the size at which an upload goes in parts
     key, elsewhere = put_bytes(store, content), open_blobs(settings.model_copy(update={"data_dir": tmp_path / "other"}))
-    assert elsewhere.fetch(key).read_bytes() == content
+    assert fetch_bytes(elsewhere, key) == content
     _connect(settings.storage).delete(key)
-    assert elsewhere.fetch(key).read_bytes() == content
+    assert fetch_bytes(elsewhere, key) == content
 
 
 def test_a_file_that_was_changed_in_the_bucket_is_refused(store, settings):
@@ -26,7 +26,7 @@ def test_a_file_that_was_changed_in_the_bucket_is_refused(store, settings):
     store.blobs.copies.discard(key)
     _connect(settings.storage).put(key, b"abd")
     with pytest.raises(Damaged, match="checksum"):
-        store.blobs.fetch(key)
+        fetch_bytes(store.blobs, key)
 
 
 def test_the_sweep_deletes_only_files_that_no_row_names(store, settings):
@@ -51,4 +51,4 @@ def test_a_wrong_key_is_named(settings):
 def test_storage_that_is_down_is_told_from_a_missing_file(settings, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     with pytest.raises(StorageAway):
-        open_blobs(settings).fetch(f"model_{0:024}.{0:016}")
+        fetch_bytes(open_blobs(settings), f"model_{0:024}.{0:016}")

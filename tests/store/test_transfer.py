@@ -9,7 +9,7 @@ from service.settings import Settings
 from service.store.keys import create_key
 from service.store.store import open_store
 from service.store.transfer import TABLES, transfer
-from tests.helpers import store_dataset
+from tests.helpers import fetch_bytes, store_dataset
 
 shared = pytest.mark.parametrize("settings", ["shared"], indirect=True)
 
@@ -37,7 +37,7 @@ def test_either_part_moves_by_itself(old, settings, tmp_path, stays, copied):
     new = open_store(settings)
     with closing(new.database):
         assert rows(new) == rows(old)
-        assert [new.blobs.fetch(key).read_bytes() for key in new.blobs.stored_keys()] == [b"abc"]
+        assert [fetch_bytes(new.blobs, key) for key in new.blobs.stored_keys()] == [b"abc"]
 
 
 @shared
