@@ -24,6 +24,7 @@ from service.store.keys import KeyRing
 from service.store.model_cache import ModelCache
 from service.store.store import open_store
 from service.store.sweep import sweep_blobs
+from service.tables import allow_long_cells
 
 REFRESH_SECONDS = 0.25
 SCRATCH_SWEEP_SECONDS = 2
@@ -65,6 +66,7 @@ class Runtime:
         return self.executor.ready and all(self._seat.warm)
 
     def start(self) -> None:
+        allow_long_cells()
         self.executor.start()
         if self._cluster:
             self._cluster.start()

@@ -30,8 +30,12 @@ def _preload() -> None:
         import service.jobs.dispatcher
         import service.jobs.uploads
         import service.jobs.work  # noqa: F401
+        from service.algorithms.libraries.learners import ignore_convergence_warnings
+        from service.tables import allow_long_cells
         from service.training.warmup import warm_up
 
+        allow_long_cells()
+        ignore_convergence_warnings()
         warm_up()
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -2,6 +2,7 @@
 
 from service.tables.cells import parse_cell
 from service.tables.csv_rows import csv_warnings, parse_csv
+from service.tables.formats.dialect import allow_long_cells
 from service.tables.json_rows import parse_records
 from service.tables.reader import ingest
 from service.tables.schema import MAX_CLASSES, Column, ColumnProfile, ColumnType, Profile, ReadOptions, TableLimits
@@ -17,6 +18,7 @@ __all__ = [
     "Profile",
     "ReadOptions",
     "TableLimits",
+    "allow_long_cells",
     "csv_warnings",
     "ingest",
     "parse_cell",

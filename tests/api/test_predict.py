@@ -17,6 +17,12 @@ def test_a_large_batch_gives_each_row_the_same_numbers(server, fraud_model):
     assert server.predict(fraud_model, [RISKY] * 500)["probabilities"] == alone * 500
 
 
+def test_a_cell_may_be_longer_than_python_s_csv_allows_by_default(server, fraud_model):
+    table = CSV.replace(b",x", b"," + b"x" * 200_000).replace(b",", b";")
+    assert server.predict(fraud_model, table) == server.predict(fraud_model, CSV)
+    assert server.get(f"/v1/datasets/{server.upload(table)}")["rows"] == 2
+
+
 def test_no_rows_give_no_predictions(server, fraud_model):
     assert server.predict(fraud_model, [])["probabilities"] == []
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -60,3 +63,14 @@ def test_mistakes_are_named_and_unseen_categories_warn(tmp_path):
             estimator.predict(wrong)
     with pytest.warns(UserWarning, match="country"):
         estimator.predict(FRAME.assign(country="JP"))
+
+
+def test_importing_leaves_a_program_s_csv_limit_and_convergence_warnings_alone():
+    program = """
+import csv, warnings
+limit = csv.field_size_limit()
+import service.algorithms.libraries.learners, service.model.estimator
+assert csv.field_size_limit() == limit
+assert "ConvergenceWarning" not in str(warnings.filters)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -15,8 +15,13 @@ from service.algorithms.distances import as_points
 from service.algorithms.predictors.dense import Linear, RadialBasis
 from service.algorithms.predictors.design import Term
 
-# A solver that stops at its limit still gives a usable model, and validation shows how good it is.
-warnings.filterwarnings("ignore", category=ConvergenceWarning)
+
+def ignore_convergence_warnings() -> None:
+    """A solver that stops at its limit still gives a usable model, and validation shows how good it is.
+
+    Call at the start of a process that trains. Fits run in threads, where `catch_warnings` is not safe.
+    """
+    warnings.filterwarnings("ignore", category=ConvergenceWarning)
 
 
 def fit_logistic(bag: DenseBag, c: float, max_iter: int) -> Linear:

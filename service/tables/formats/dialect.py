@@ -23,7 +23,10 @@ QUOTING = {"double": ('"', False), "single": ("'", False), "backslash": ('"', Tr
 _MAX_PREAMBLE = 10_000
 _HEAD_CELLS = 200_000
 
-csv.field_size_limit(MAX_ROW_BYTES)
+
+def allow_long_cells() -> None:
+    """Call at the start of a process that reads CSV. `csv` has one limit for the whole process, by default 128 KiB."""
+    csv.field_size_limit(MAX_ROW_BYTES)
 
 
 @dataclass(frozen=True)
