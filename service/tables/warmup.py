@@ -8,7 +8,8 @@ from service.tables.schema import Column
 
 
 def warm_up_tables() -> None:
-    parse_csv(b"a,b\n1,x\n", [Column(name="a", type="number"), Column(name="b", type="category")])
+    body = "a,b\n1,é\n".encode()  # the accent makes chardet load its tables
+    parse_csv(body, [Column(name="a", type="number"), Column(name="b", type="category")])
     counter = DistinctCounter()
     counter.add_texts(pa.array(["x"]))
     counter.count()

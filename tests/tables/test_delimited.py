@@ -68,6 +68,26 @@ def test_utf8_with_nothing_but_symbols_stays_utf8(read):
     assert read("a,b\n\N{MINUS SIGN}20.25,3\n1,é\n").cells["a"] == [-20.25, 1]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("cell", ["€", "½", "é", "café", "café\n"])
+def test_one_character_at_the_very_end_settles_the_encoding(read, encoding, cell):
+    content = f"a,b\n1,{cell}".encode(encoding)
+    result = read(content)
+    assert result.cells["b"] == parse_csv(content, result.columns)["b"].to_pylist() == [cell.strip()]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_a_block_that_ends_within_a_character_does_not_mislead(read, encoding, line_end):
+    content = f"a,b{line_end}" + f"1,東京😊{line_end}" * 30_000
+    assert set(read(content.encode(encoding)).cells["b"]) == {"東京😊"}
+
+
+def test_text_that_fits_no_detected_encoding_is_refused(read):
+    with pytest.raises(InvalidInput, match="`encoding`"):
+        read("a,b\n1,東京、大阪\n".encode("shift_jis"))
+
+
 @pytest.mark.parametrize("rows", [ROWS, "x,s,e\ny,s,p\nx,t,e\ny,t,e\n", "?,1,2\n3,4,5\n6,7,9\n1,1,1\n"])
 def test_a_file_without_a_header_keeps_its_first_row(read, rows):
     result = read(rows)

@@ -1,13 +1,10 @@
 """From bytes to blocks of whole lines in UTF-8."""
 
 import codecs
-import math
-import re
 from collections.abc import Callable, Iterator
-from itertools import islice
 from typing import BinaryIO
 
-import charset_normalizer
+import chardet
 import numpy as np
 
 from service.errors import InvalidInput, TooLarge
@@ -17,10 +14,8 @@ BLOCK_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 32 * 2**20
 
 _FIRST_BYTES = 2**18  # nothing else can start until the first block has been looked at
-# More code pages make short Western texts come out as Cyrillic or Chinese.
-_NARROW_ENCODINGS = ["utf_8", "cp1252"]
-_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff][^\r\n]{0,200}[\x80-\xff]*")
+# With more code pages to choose from, Western text with few accents comes out as Hebrew.
+_DETECTED_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 class Text:
@@ -67,7 +62,8 @@ class Text:
         decoder = None
         with self._open() as file:
             while chunk := _read_lines(file, size if file.tell() else min(size, _FIRST_BYTES)):
-                if decoder is None and not self.encoding and chunk.isascii() and b"\0" not in chunk[:4]:
+                # ASCII needs no decoding. UTF-16 without a mark may look like it, but for its zero bytes.
+                if not self.encoding and chunk.isascii() and b"\0" not in chunk[:4]:
                     yield chunk
                     continue
                 self.encoding = self.encoding or _detect(chunk)
@@ -88,16 +84,17 @@ def _read_lines(file: BinaryIO, size: int) -> bytes:
 
 
 def _detect(chunk: bytes) -> str:
-    if b"\0" in chunk[:4] or chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        plausible, sample = _WIDE_ENCODINGS, chunk[: min(len(chunk) // 2 * 2, 2**12)]
-    else:
-        plausible = _NARROW_ENCODINGS
-        sample = b"".join(match[0] + b"\n" for match in islice(_BEYOND_ASCII.finditer(chunk), 200))
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=plausible, threshold=math.inf)
-    if not matches:
+    encoding = chardet.detect(
+        # UTF-32 is cut within its line feed. A byte beyond `max_bytes` tells the library that the text goes on.
+        chunk + b"\0" if chunk.endswith(b"\n") else chunk,
+        max_bytes=len(chunk),
+        include_encodings=_DETECTED_ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
         raise InvalidInput("The file is not a table, or its text encoding is unknown; set `encoding` if it is text.")
-    # The ranking is for prose, and puts cp1252 first for UTF-8 with little in it but symbols.
-    return min(matches, key=lambda match: match.encoding != "utf_8").encoding
+    return encoding.replace("-", "_")  # as Python's codecs are named
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
