@@ -1,5 +1,6 @@
 """From the texts in each column to its type, decimal mark and date order."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +14,24 @@ from service.tables.numerals import Numeral, find_numeral, is_sign
 from service.tables.schema import Column, ColumnType, DateOrder, DecimalMark, ReadOptions
 
 _FEW_VALUES = 10  # a column of so few numbers may be a label, where a rare word is a class and not a slip
+_MAX_PADDED_SHARE = 0.01  # a tenth of evenly spread codes start with 0, so far fewer than that are slips
+
+# A stray is a cell that is not a number, or not a date, in a column of them. It is read as a missing value, unless
+# strays pass the limits below and make the column a category. Among few values, that could lose a rare class.
+_MAX_SLIP_REPEATS = 3  # a word that recurs more often is meant, like five `other` among a thousand 0 and 1
+_MAX_SCATTERED_SHARE = 0.01  # for more strays than that, none of which recurs so: a long column gathers many slips
+_MAX_LABEL_VALUES = 3  # so few values are likelier a label, such as 0 and 1, than a count or a rating
+_MAX_SHARE_IN_LABEL = 0.05  # low, so that a lone `5more` in a short column of 2, 3 and 4 stays a class
+_MAX_SHARE_IN_COUNT = 0.25  # lets one slip pass in the shortest such column, which has four numbers
+
+# Many values are measurements, which are of no use as a category. The fewer different words stray among them, the
+# likelier each is a way to say "missing", and the more of the cells they may fill.
+_STRAY_LIMITS = (  # at most so many different words, in at most this share of the cells
+    (3, 0.5),  # a placeholder such as `refused`, as long as the values are not outnumbered
+    (20, 0.1),  # remarks typed by hand, such as `tbd`
+    (math.inf, 0.005),  # anything at all, if it is too rare to be what the column is about
+)
+
 _PLAIN_NUMBERS = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,30})?(?:\n(?!$)|\Z))+")
 _MAYBE_CLASSES = ("none", "nil", "missing", "-")
 
@@ -83,7 +102,7 @@ class Evidence:
         """Whether these are integers that reading as numbers would change: `007`, or too long for a float."""
         if not all(numeral.bare_integer for numeral in self.numerals.values()):
             return False
-        tolerated = 0 if len(self.numerals) <= _FEW_VALUES else 0.01
+        tolerated = 0 if len(self.numerals) <= _FEW_VALUES else _MAX_PADDED_SHARE
         return self.padded_share > tolerated or any(numeral.too_long for numeral in self.numerals.values())
 
     @cached_property
@@ -100,15 +119,17 @@ class Evidence:
 
     def _mostly(self, fitting: Mapping[str, object]) -> bool:
         """Whether the texts that do not fit are few enough to be slips."""
-        words = [weight for text, weight in self.present.items() if text not in fitting]
-        strays, share = sum(words), sum(words) / self._cells
-        if not words or len(fitting) < 2:
-            return not words
-        if len(fitting) <= _FEW_VALUES:
-            return (strays <= 3 or (max(words) <= 3 and share <= 0.01)) and share <= (
-                0.25 if len(fitting) > 3 else 0.05
-            )
-        return share <= 0.005 or (len(words) <= 20 and share <= 0.1) or (len(words) <= 3 and share <= 0.5)
+        strays = [weight for text, weight in self.present.items() if text not in fitting]
+        if not strays:
+            return True
+        if len(fitting) < 2:  # one value beside words is one more class
+            return False
+        share = sum(strays) / self._cells
+        if len(fitting) > _FEW_VALUES:
+            return any(len(strays) <= max_words and share <= max_share for max_words, max_share in _STRAY_LIMITS)
+        if sum(strays) <= _MAX_SLIP_REPEATS:
+            return share <= (_MAX_SHARE_IN_LABEL if len(fitting) <= _MAX_LABEL_VALUES else _MAX_SHARE_IN_COUNT)
+        return max(strays) <= _MAX_SLIP_REPEATS and share <= _MAX_SCATTERED_SHARE
 
     def kept_words(self) -> tuple[str, ...]:
         """Among codes such as DE and FR, `NA` is Namibia or North America."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import zip_longest
+from typing import NamedTuple
 
 from service.errors import InvalidInput
 from service.tables.cells import is_gap
@@ -159,25 +160,50 @@ def _counts_up(row: Row) -> bool:
     )
 
 
+class _HeaderMerit(NamedTuple):
+    """What makes a row the likelier header. Each field counts only where those above it are equal."""
+
+    is_wide: bool
+    words: int  # above columns of numbers or dates
+    distinct_names: int
+    is_uncommented: bool
+    touches_data: bool  # no empty row lies between
+
+
 def _find_top(rows: list[Row], indices: list[int], body: _Body) -> int:
+    """The index of the header, or else of the first row of data. `indices` are those of the rows that are not empty."""
     spanning = [i for i in indices if body.spans(rows[i])] or indices
-    if not body.typed:
+    if not body.typed:  # among nothing but words, a header looks like any other row
         return next((i for i in spanning if not rows[i][0].startswith(("# ", "```"))), spanning[0])
+
     is_data = cache(lambda i: i < len(rows) and body.is_data(rows[i]))
-    solid = next(filter(is_data, spanning), None)
-    end = next((i for i in spanning if is_data(i) and (is_data(i + 1) or i == indices[-1])), solid or len(rows))
-    wordy = [i for i in indices if i < end and body.words(rows[i]) and (i in spanning or filled(rows[i]) > 1)]
-    if not wordy:
+    first_data = next(filter(is_data, spanning), None)
+    # One row like data may be a detail of the export, such as "Rows, 40". The data starts where another follows.
+    followed = (i for i in spanning if is_data(i) and (is_data(i + 1) or i == indices[-1]))
+    data_start = next(followed, first_data or len(rows))
+
+    candidates = [
+        i for i in indices if i < data_start and body.words(rows[i]) and (i in spanning or filled(rows[i]) > 1)
+    ]
+    if not candidates:
         return next(filter(is_data, indices), spanning[0])
+    # Of rows that are as good, `max` takes the first: the second may hold units, or data with stray words.
+    header = max(candidates, key=lambda i: _header_merit(rows[i], rows[i:data_start], body))
+    if first_data is not None and header not in spanning and _is_title(rows[header], body):
+        return first_data
+    return header
 
-    def merit(i: int) -> tuple[int, ...]:
-        """Between rows that are as good, the first: the second may hold units, or data with stray words."""
-        row = rows[i]
-        wide, names = len(row) >= body.fullest - 1, len(set(row) - {""}) + (not row[0])
-        touches_data = all(map(any, rows[i:end]))
-        return wide, body.words(row), names, not row[0].startswith(_COMMENT), touches_data, -i
 
-    best = max(wordy, key=merit)
-    narrow = best not in spanning and len(rows[best]) != body.width
-    title = narrow and (rows[best][0].startswith(_COMMENT) or 2 * len(rows[best]) < body.width)
-    return solid if title and solid is not None else best
+def _header_merit(row: Row, down_to_data: list[Row], body: _Body) -> _HeaderMerit:
+    return _HeaderMerit(
+        is_wide=len(row) >= body.fullest - 1,
+        words=body.words(row),
+        distinct_names=len(set(row) - {""}) + (not row[0]),  # a column of row names has an empty name
+        is_uncommented=not row[0].startswith(_COMMENT),
+        touches_data=all(map(any, down_to_data)),
+    )
+
+
+def _is_title(row: Row, body: _Body) -> bool:
+    """Whether a row that does not span the table is a title or a comment, and not a header with names missing."""
+    return len(row) != body.width and (row[0].startswith(_COMMENT) or 2 * len(row) < body.width)
