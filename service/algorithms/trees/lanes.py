@@ -10,7 +10,9 @@ from typing import Any
 
 from numba import extending, types
 
-from service.algorithms.trees.intrinsics import FLOAT_ALIGNMENT, emit_address, emit_load, emit_repeat, vector_of
+from service.algorithms.arrays import Floats
+from service.algorithms.kernels import inner_kernel
+from service.algorithms.trees.intrinsics import FLOAT_ALIGNMENT, emit_load, emit_pointer, emit_repeat, vector_of
 
 WIDTH = 4
 Lanes = Any
@@ -39,20 +41,18 @@ _arithmetic(operator.mul, "fmul")
 _arithmetic(operator.truediv, "fdiv")
 
 
-def _load(_: Any, array: Any, index: Any) -> Any:
+def _load(_: Any, address: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return emit_load(context, builder, signature, arguments, _VECTOR)
+        return emit_load(builder, arguments[0], arguments[1], _VECTOR)
 
-    return _LANES(array, types.uintp), generate
+    return _LANES(types.uintp, types.uintp), generate
 
 
-def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+def _store(_: Any, address: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(
-            arguments[2], emit_address(context, builder, signature, arguments, _VECTOR), align=FLOAT_ALIGNMENT
-        )
+        builder.store(arguments[2], emit_pointer(builder, arguments[0], arguments[1], _VECTOR), align=FLOAT_ALIGNMENT)
 
-    return types.none(array, types.uintp, _LANES), generate
+    return types.none(types.uintp, types.uintp, _LANES), generate
 
 
 def _repeat(_: Any, value: Any) -> Any:
@@ -76,9 +76,19 @@ def _if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return _LANES(_LANES, _LANES, _LANES, _LANES), generate
 
 
-# `load` and `store` take a contiguous array of floats, and the index of the first of the four.
-load: Callable[[Any, Any], Lanes] = _numba.intrinsic(_load)
-store: Callable[[Any, Any, Lanes], None] = _numba.intrinsic(_store)
+_load_at: Callable[[int, Any], Lanes] = _numba.intrinsic(_load)
+_store_at: Callable[[int, Any, Lanes], None] = _numba.intrinsic(_store)
 repeat: Callable[[float], Lanes] = _numba.intrinsic(_repeat)
 lane_of: Callable[[Lanes, int], float] = _numba.intrinsic(_lane_of)
 if_greater: Callable[[Lanes, Lanes, Lanes, Lanes], Lanes] = _numba.intrinsic(_if_greater)
+
+
+@inner_kernel
+def load(array: Floats, index: Any) -> Lanes:
+    """The four floats from `index` on, in a contiguous array."""
+    return _load_at(array.ctypes.data, index)
+
+
+@inner_kernel
+def store(array: Floats, index: Any, lanes: Lanes) -> None:
+    _store_at(array.ctypes.data, index, lanes)
