@@ -13,6 +13,7 @@ from service.errors import Damaged, InvalidInput, TooLarge
 from service.jobs.tasks import Context
 from service.model import Model, Prediction, load_model
 from service.model.reasons import coalitions_of, explain
+from service.notices import Notice
 from service.settings import Settings
 from service.store.model_cache import Loaded
 from service.tables import parse_csv, parse_records
@@ -47,9 +48,12 @@ class RowsQuestion:
     body: bytes
     is_csv: bool
     reasons: int
+    _warnings: Sequence[Notice] = ()  # from reading
 
     def read(self, loaded: Loaded, max_rows: int) -> Rows:
-        rows = parse_csv(self.body, loaded.model.columns) if self.is_csv else _json_rows(self.body)
+        rows, self._warnings = (
+            parse_csv(self.body, loaded.model.columns) if self.is_csv else (_json_rows(self.body), ())
+        )
         check_count(len(rows), max_rows)
         if not self.reasons:
             return rows
@@ -66,7 +70,7 @@ class RowsQuestion:
             reply["labels"], reply["calibrated"] = prediction.labels, model.card.calibrated
         if self.reasons:
             reply["reasons"] = _reasons(model, rows, prediction, self.reasons, threads)
-        reply["warnings"] = prediction.warnings
+        reply["warnings"] = [*prediction.warnings, *self._warnings]
         return Reply(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), len(rows))
 
 

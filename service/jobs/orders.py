@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import dataclass
 
 from service.errors import Damaged
+from service.notices import Notice
 from service.store.blobs import BlobStore
 from service.store.models import SavedModel
 from service.store.schema import JobKind, Json
@@ -50,5 +51,5 @@ class Order:
 class Outcome:
     models: Sequence[SavedModel] = ()  # best first
     result: Json | None = None
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Notice] = ()
     blob: str | None = None  # a file to download

@@ -12,12 +12,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import Field
 
+from service import notices
 from service.algorithms.methods.base import Specification
 from service.errors import InvalidInput
 from service.jobs.tasks import Context
 from service.model import Model, ModelCard, Prediction
 from service.model.card import Described
 from service.model.reasons import explain
+from service.notices import Notice
 from service.tables import Column, Profile, read_batches, read_table
 from service.tables.names import locate
 from service.training.request import ColumnNames
@@ -26,7 +28,6 @@ from service.training.target import Source
 BATCH_CELLS = 1_000_000
 EXPLAINED_ROWS = 2_000  # reasons are slow, so they are written in smaller batches, which keeps the progress moving
 REASON = re.compile(r"(reason|contribution)_\d+")
-UNCALIBRATED = "The model was trained with validation `none`, so its probabilities are only scores."
 
 
 class ScoringRequest(Specification):
@@ -55,13 +56,13 @@ def check_scoring(request: ScoringRequest, card: ModelCard, profile: Profile) ->
 
 def write_scores(
     context: Context, model: Model, source: Source, request: ScoringRequest, destination: Path
-) -> tuple[Scores, list[str]]:
+) -> tuple[Scores, list[Notice]]:
     """Give a description of the file, and the warnings."""
     kept = read_table(source.path, _kept_names(request, model.card, source.profile))
     plain = pa.schema([(name, _plainest_type(kept[name])) for name in kept.column_names])
     schema = pa.schema([*plain, *_added_fields(request, model.card)])
     size = min(EXPLAINED_ROWS if request.reasons else BATCH_CELLS, batch_rows(schema))
-    warnings = dict.fromkeys([UNCALIBRATED] if model.card.classes and not model.card.calibrated else [])
+    warnings = dict.fromkeys([notices.UNCALIBRATED()] if model.card.classes and not model.card.calibrated else [])
     done = 0
     with pq.ParquetWriter(destination, schema) as writer:
         for batch in read_batches(source.path, source.profile, model.columns):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from service.algorithms.methods.base import Task
 from service.model.encoding import DatePart
 from service.model.records import MethodRecord, RuleRecord
+from service.notices import Notice
 from service.tables import ColumnType
 
 
@@ -187,5 +188,5 @@ class ModelCard(Described):
     """How rows were held out, and why."""
     seed: int
     """The seed of all its random choices."""
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     """What to know before trusting it."""

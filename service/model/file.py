@@ -19,6 +19,7 @@ from service.model.evidence import Evidence
 from service.model.model import Model
 from service.model.report import Report
 from service.model.upgrades import FORMAT_VERSION, upgrade
+from service.notices import Notice
 
 MANIFEST = "manifest"
 DIGEST = "digest"
@@ -27,6 +28,7 @@ DIGEST = "digest"
 class _Manifest(BaseModel):
     version: int
     card: ModelCard
+    warning_codes: list[str]  # the card has their texts
     features: list[Feature]
     predictor: AnyPredictor
     typical_row: FloatVector
@@ -38,6 +40,7 @@ def save_model(model: Model, path: Path) -> None:
     manifest = _Manifest(
         version=FORMAT_VERSION,
         card=model.card,
+        warning_codes=[warning.code for warning in model.card.warnings],
         features=model.encoder.features,
         predictor=model.predictor,
         typical_row=model.typical_row,
@@ -100,7 +103,8 @@ def _verified_manifest(arrays: ArrayStore) -> dict[str, object]:
 
 def _assemble(fields: dict[str, object], arrays: ArrayStore) -> Model:
     stored = _Manifest.model_validate(fields, context=arrays)
-    card, encoder = stored.card, Encoder(stored.features)
+    warnings = [Notice.of(*pair) for pair in zip(stored.card.warnings, stored.warning_codes, strict=True)]
+    card, encoder = stored.card.model_copy(update={"warnings": warnings}), Encoder(stored.features)
     n_classes = len(card.classes or ())
     require(0 < len(encoder.features) == len(stored.typical_row) and not np.isinf(stored.typical_row).any(), "row")
     require([(f.name, f.type) for f in card.features] == [(c.name, c.type) for c in encoder.columns], "features")

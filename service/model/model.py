@@ -1,6 +1,6 @@
 """A trained model: typed rows in, probabilities and labels out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from service import notices
 from service.algorithms.arrays import Floats, Ints, Matrix
 from service.algorithms.predictors.base import ArrayStore, Predictor
 from service.algorithms.threads import in_threads
@@ -16,16 +17,21 @@ from service.model.card import ModelCard
 from service.model.encoding import Cells, Encoder
 from service.model.evidence import Evidence
 from service.model.report import Report
-from service.tables import Column, csv_warnings, parse_records
+from service.notices import Notice
+from service.tables import Column, parse_records
 
 FEW_ROWS = 100  # up to here, encoding cell by cell beats building a table
 BYTES_PER_CATEGORY = 200
 
 
+def _warnings(unseen_in: Iterable[str]) -> list[Notice]:
+    return [notices.UNSEEN_CATEGORY(column=name) for name in unseen_in]
+
+
 class Prediction(NamedTuple):
     values: Floats  # a column for each class, or one of predicted numbers
     labels: list[str] | None
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +79,7 @@ class Model:
         labels, predictions, end = self._labels(values), [], 0
         for rows, unseen in parts:
             start, end = end, end + len(rows)
-            predictions.append(Prediction(values[start:end], labels and labels[start:end], list(map(_warning, unseen))))
+            predictions.append(Prediction(values[start:end], labels and labels[start:end], _warnings(unseen)))
         return predictions
 
     def predict_table(self, table: pa.Table, threads: int = 1) -> Prediction:
@@ -84,7 +90,7 @@ class Model:
         starts = range(0, max(table.num_rows, 1), self.encoder.chunk_rows)
         chunks, unseen = zip(*in_threads(predict_chunk, starts, min(threads, len(starts))), strict=True)
         values, names = np.concatenate(chunks), dict.fromkeys(name for chunk in unseen for name in chunk)
-        return Prediction(values, self._labels(values), [*map(_warning, names), *csv_warnings(table)])
+        return Prediction(values, self._labels(values), _warnings(names))
 
     def decide(self, chances: Matrix) -> Ints:
         """The index of each row's label."""
@@ -101,7 +107,3 @@ class Model:
     def _labels(self, values: Floats) -> list[str] | None:
         classes = self.card.classes
         return None if classes is None else [classes[index] for index in self.decide(values).tolist()]
-
-
-def _warning(unseen_in: str) -> str:
-    return f"Column '{unseen_in}' holds a category that training did not see; it was scored as a gap."

@@ -12,15 +12,20 @@ Manifest = dict[str, Any]
 
 
 def _from_1(manifest: Manifest, arrays: ArrayStore) -> None:
-    """Predictors went by their classes' names, every date gave all its parts, and a row taught every later period."""
+    """Predictors went by their classes' names, warnings by their texts, and every date gave all its parts."""
     manifest["predictor"] = _tagged(manifest["predictor"])
+    codes = {"No threshold reaches": "precision_out_of_reach", "Scores are too tied": "budget_unused"}
+    manifest["warning_codes"] = [
+        next((code for start, code in codes.items() if text.startswith(start)), "unknown")
+        for text in manifest["card"]["warnings"]
+    ]
     for feature in manifest["features"]:
         if feature["column"]["type"] == "datetime":
             feature["parts"] = ["instant", "month", "day", "weekday", "hour"]
     if held_out := manifest["evidence"]:
         held_out["on_model_scale"], held_out["cross_fitted"] = held_out.pop("chances"), held_out.pop("honest_chances")
         held_out["teaches_from"] = None
-        if held_out.pop("forward"):
+        if held_out.pop("forward"):  # then a row taught every later period
             held_out["teaches_from"], arrays["teaches_from"] = "teaches_from", arrays[held_out["parts"]] + 1
 
 

@@ -1,7 +1,7 @@
 """From bytes to a typed table and its profile, with one cell parser for training and prediction."""
 
 from service.tables.cells import parse_cell
-from service.tables.csv_rows import csv_warnings, parse_csv
+from service.tables.csv_rows import parse_csv
 from service.tables.formats.dialect import allow_long_cells
 from service.tables.json_rows import parse_records
 from service.tables.reader import ingest
@@ -19,7 +19,6 @@ __all__ = [
     "ReadOptions",
     "TableLimits",
     "allow_long_cells",
-    "csv_warnings",
     "ingest",
     "parse_cell",
     "parse_csv",

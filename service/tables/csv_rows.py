@@ -1,13 +1,14 @@
 """The CSV body of a predict request, typed by the model's stored schema."""
 
 import io
-import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from service.algorithms.threads import in_threads
+from service.notices import Notice
 from service.tables.arrays import convert_strictly, drop_gap_numbers, spread
 from service.tables.formats.delimited import Splitter, head_lines
 from service.tables.formats.header import find_header, plain_header
@@ -24,8 +25,13 @@ _OPTIONS = ReadOptions()
 _SPELLED = ("number", "datetime")  # the types whose cells depend on a file's habits
 
 
-def parse_csv(body: bytes, columns: Sequence[Column]) -> pa.Table:
-    """A CSV body, however it was saved. `csv_warnings` tells of any rows that were left out."""
+class ParsedCsv(NamedTuple):
+    table: pa.Table
+    warnings: list[Notice]
+
+
+def parse_csv(body: bytes, columns: Sequence[Column]) -> ParsedCsv:
+    """A CSV body, however it was saved."""
     text = Text(lambda: io.BytesIO(body), None)
     dialect, layout, skipped_lines = plain_header(body, columns) or find_header(head_lines(text), columns)
     positions = locate(columns, unique_names(layout.header))
@@ -40,8 +46,7 @@ def parse_csv(body: bytes, columns: Sequence[Column]) -> pa.Table:
         raise no_rows()
     arrays = _type_columns(parts, positions, columns, dialect.delimiter, _threads(body))
     warnings = layout.warnings + describe_left_out((part.left_out for part in parts), "line")
-    table = pa.Table.from_arrays(arrays, schema=arrow_schema(columns))
-    return table.replace_schema_metadata({"warnings": json.dumps(warnings)}) if warnings else table
+    return ParsedCsv(pa.Table.from_arrays(arrays, schema=arrow_schema(columns)), warnings)
 
 
 def _threads(body: bytes) -> int:
@@ -85,12 +90,6 @@ def _type_columns(
         return convert_strictly(texts(i).combine_chunks(), column)
 
     return [typed(i) for i in range(len(columns))]
-
-
-def csv_warnings(table: pa.Table) -> list[str]:
-    """What `parse_csv` left out of this table."""
-    warnings: list[str] = json.loads((table.schema.metadata or {}).get(b"warnings", "[]"))
-    return warnings
 
 
 def _telling_texts(cells: pa.ChunkedArray, column: Column) -> list[str]:

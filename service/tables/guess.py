@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from service import notices
 from service.errors import InvalidInput
+from service.notices import Notice
 from service.tables.cells import clean, is_gap
 from service.tables.dates import date_readings
 from service.tables.numerals import Numeral, find_numeral, is_sign
@@ -150,8 +152,8 @@ def _fewer_if_plain(weights: list[tuple[str, float]]) -> list[tuple[str, float]]
 @dataclass
 class Guess:
     column: Column
-    doubt: str = ""  # a warning, if the cells could not settle how they are read
-    notes: list[str] = field(default_factory=list)
+    doubt: Notice | None = None  # if the cells could not settle how they are read
+    notes: list[Notice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -185,8 +187,7 @@ def guess_column(name: str, kind: ColumnType, evidence: Evidence, habits: Habits
     kept = tuple(word for word in (*evidence.kept_words(), *options.kept_words) if word)
     guess = Guess(column.model_copy(update={"kept_words": kept}))
     if name not in options.types and len(evidence.numerals) > max(_FEW_VALUES, len(evidence.present) / 2):
-        cause = "leading zeros or too many digits for a number" if evidence.are_codes else "numbers among other values"
-        guess.notes.append(f"Column '{name}' has {cause} and was kept as spelled; use `types` to make it a number.")
+        guess.notes.append((notices.CODES_KEPT if evidence.are_codes else notices.MIXED_KEPT)(column=name))
     return guess
 
 
@@ -202,14 +203,9 @@ def _guess_numbers(column: Column, evidence: Evidence, habits: Habits, given: De
     if doubtful and not (given or own) and (mixed or unsettled or (grouped and other == ".")):
         mark = max(doubtful)
         role = "thousands" if grouped and mark == other else "decimals"
-        guess.doubt = (
-            f"In column '{column.name}', the mark in a number such as 1{mark}234 was taken to separate {role}; "
-            "set `decimal` if that is wrong."
-        )
+        guess.doubt = notices.DECIMAL_GUESSED(column=column.name, mark=mark, role=role)
     if any(numeral.zero_padded or numeral.too_long for numeral in evidence.numerals.values()):
-        guess.notes.append(
-            f"Some numbers in column '{column.name}' lost leading zeros or last digits; use `types` if they are codes."
-        )
+        guess.notes.append(notices.DIGITS_LOST(column=column.name))
     return guess
 
 
@@ -228,7 +224,7 @@ def _guess_dates(column: Column, evidence: Evidence, habits: Habits, given: Date
         )
     if not (given or proven or (dotted and order == "dmy")):
         first = {"dmy": "day", "mdy": "month", "ymd": "year"}[order]
-        guess.doubt = f"Dates in column '{column.name}' were read with the {first} first; set `date_order` if not."
+        guess.doubt = notices.DATE_ORDER_GUESSED(column=column.name, first=first)
     return guess
 
 

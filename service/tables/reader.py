@@ -12,6 +12,8 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
+from service import notices
+from service.notices import Notice
 from service.tables.arrays import spread
 from service.tables.dates import write_date
 from service.tables.formats.archives import unpack
@@ -91,10 +93,7 @@ class _Reader:
                 self.demoted.add(i)  # every cell was tried, so a sample must not undo this
             elif not self.options.match_case and (spellings := tally.column.spellings or tally.merged_spellings()):
                 guess.column = guess.column.model_copy(update={"spellings": spellings})
-                guess.notes.append(
-                    f"Values in column '{guess.column.name}' that differ only in case or spacing were merged; "
-                    "set `match_case` to keep them apart."
-                )
+                guess.notes.append(notices.VALUES_MERGED(column=guess.column.name))
         return guesses
 
     def _profile(self, result: Scan, guesses: list[Guess]) -> Profile:
@@ -103,7 +102,7 @@ class _Reader:
         reading = self.raw.reading()
         warnings = self.raw.warnings + describe_left_out(result.left_out, "line" if "delimiter" in reading else "row")
         if reading.get("encoding") == "cp1252" and not self.options.encoding:
-            warnings.append("The file is not UTF-8 and was read as Western Windows text; set `encoding` if it is not.")
+            warnings.append(notices.WESTERN_ENCODING())
         columns: list[ColumnProfile] = []
         for i, (tally, guess, given) in enumerate(zip(result.tallies, guesses, self.raw.header, strict=True)):
             if not given.strip() and not tally.present:
@@ -119,12 +118,12 @@ class _Reader:
             found = {"row_names": index, "ambiguous": bool(guess.doubt), "merged": bool(tally.column.spellings)}
             columns.append(column.model_copy(update=found))
             if given.strip() and column.name != unique_names([given])[0]:
-                warnings.append(f"Column {i + 1} repeats a name and is called '{column.name}'.")
+                warnings.append(notices.REPEATED_NAME(number=i + 1, column=column.name))
             warnings += filter(None, [guess.doubt, *guess.notes, _describe_strays(tally)])
         if not columns:
             raise no_rows()
         if len(warnings) > _MAX_WARNINGS:
-            warnings[_MAX_WARNINGS:] = [f"There are {len(warnings) - _MAX_WARNINGS:,} more warnings like these."]
+            warnings[_MAX_WARNINGS:] = [notices.MORE(count=len(warnings) - _MAX_WARNINGS)]
         preview = _preview(result.preview, columns)
         options = self.options.model_copy(update=reading | _shared_habits(columns))
         return Profile(rows=result.rows, columns=columns, warnings=warnings, preview=preview, reading=options)
@@ -140,15 +139,11 @@ def _peek(parts: Iterator[Callable[[], Part]]) -> tuple[Part, Iterator[Callable[
     raise no_rows()
 
 
-def _describe_strays(tally: Tally) -> str:
+def _describe_strays(tally: Tally) -> Notice | None:
     if not tally.strays:
-        return ""
-    kind = "a number" if tally.column.type == "number" else "a date"
-    rows = places("row", tally.stray_rows, tally.strays)
-    return (
-        f"Column '{tally.column.name}' has something that is not {kind} in {rows}, which was read as a gap; "
-        "use `types` to make the column a category."
-    )
+        return None
+    kind, rows = "number" if tally.column.type == "number" else "date", places("row", tally.stray_rows, tally.strays)
+    return notices.STRAY_CELLS(column=tally.column.name, kind=kind, places=rows)
 
 
 def _shared_habits(columns: list[ColumnProfile]) -> dict[str, object]:

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from service.notices import Wording
 from service.tables.arrays import Converted, convert, drop_gap_numbers
 from service.tables.formats.raw import Part, check_size
 from service.tables.schema import Column, TableLimits
@@ -29,7 +30,7 @@ class Scan:
     tallies: list[Tally]
     rows: int = 0
     preview: pa.Table | None = None
-    left_out: list[dict[str, list[int]]] = field(default_factory=list)
+    left_out: list[dict[Wording, list[int]]] = field(default_factory=list)
 
 
 def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: Path, limits: TableLimits) -> Scan:

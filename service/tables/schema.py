@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from service.errors import InvalidInput
+from service.notices import Notice
 
 ColumnType = Literal["number", "category", "datetime", "text"]
 DecimalMark = Literal[".", ","]
@@ -105,7 +106,7 @@ class Profile(BaseModel):
 
     rows: int = Field(description="How many rows of data there are.", examples=[5000])
     columns: list[ColumnProfile] = Field(description="The columns, in the file's order.")
-    warnings: list[str] = Field(default=[], description="What was left out, merged or guessed without proof.")
+    warnings: list[Notice] = Field(default=[], description="What was left out, merged or guessed without proof.")
     preview: list[dict[str, float | str | None]] = Field(
         default=[], description="The first rows, as typed.", examples=[[{"amount": 12.5, "fraud": "no"}]]
     )

@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from service import notices
 from service.errors import InvalidInput
+from service.notices import Notice
 from service.tables.arrays import ARROW_TYPES, convert_strictly
 from service.tables.cells import is_gap, read_cell
 from service.tables.names import locate
@@ -23,7 +25,7 @@ _BATCH_CELLS = 2_000_000
 class Labels:
     codes: NDArray[np.int32]  # -1 where a row has no label
     classes: list[str]
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def arrow_schema(columns: Sequence[Column]) -> pa.Schema:
@@ -49,7 +51,7 @@ def read_labels(path: Path, column: ColumnProfile) -> Labels:
         codes = np.where(np.isnan(numbers), -1, np.searchsorted(values.to_numpy(), numbers)).astype(np.int32)
     else:
         codes = pc.index_in(cells, values).fill_null(-1).to_numpy()
-    warning = f"Labels in column '{column.name}' that differ only in case or spacing are one class."
+    warning = notices.LABELS_MERGED(column=column.name)
     return Labels(codes, list(column.spellings), [warning] if column.merged else [])
 
 

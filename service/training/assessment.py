@@ -102,7 +102,7 @@ def _assess_classifier(held: HeldOut, candidates: Sequence[FittedCandidate], ble
     blended = blender.apply([each.out_of_fold for each in candidates])
     calibrator, probes = held.calibrator(blended), _blended_probes(candidates, blender)
     probabilities = _cross_fit(held, candidates, blended, calibrator)
-    # With two classes a calibrator cannot reorder rows, so ranking by the one for all parts adds no bias, and less noise.
+    # With two classes a calibrator cannot reorder rows, so ranking by the model's own adds no bias, and less noise.
     ranking = probabilities.on_model_scale if len(problem.classes) == 2 else probabilities.cross_fitted
     truth = held.labels[scored], held.weights[scored], problem.classes, problem.positive
     report = Report(

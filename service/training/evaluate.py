@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from service import notices
 from service.algorithms.arrays import Floats
 from service.errors import InvalidInput
 from service.model import Model, ModelCard, Report
@@ -24,10 +25,6 @@ from service.training.sweep import Sweep
 from service.training.target import Source, Target, read_amounts, read_target, true_weights
 
 NOTABLE_UNDECIDED = 0.05
-UNCHECKED = (
-    "The table could not be checked for rows that the model was trained on, since its training dataset was deleted or "
-    "is damaged, or the model was imported; any such rows flatter these figures."
-)
 
 
 def evaluate(
@@ -60,7 +57,7 @@ def evaluate(
         sweep = Sweep.of(outputs[:, positive], labels == positive, weights, costs)
         report.thresholds = threshold_table(sweep, card.threshold)
     if card.base_rate is not None and request.base_rate is None and request.weight_column is None:
-        warnings["The model was trained with a `base_rate`; if this table is sampled too, give it here as well."] = None
+        warnings[notices.BASE_RATE_NOT_GIVEN()] = None
     return Evaluation(metrics=metrics, seen_rows=seen_rows, report=report, warnings=list(warnings))
 
 
@@ -72,19 +69,14 @@ def _without_seen_rows(
     with suppress(FileNotFoundError):  # nothing keeps the training dataset from being deleted meanwhile
         overlap = training and find_overlap(model, training, source, target)
     if overlap is None:
-        return target.with_warning(UNCHECKED), None
+        return target.with_warning(notices.SEEN_ROWS_UNCHECKED()), None
 
     rest = target.without(overlap.seen)
     if seen_rows := int(overlap.seen.sum()):
         _require_enough(rest.y, seen_rows)
-        rest = rest.with_warning(
-            f"Rows that the model was trained on were left out: {seen_rows:,} of {len(target.y):,}."
-        )
+        rest = rest.with_warning(notices.SEEN_ROWS(count=seen_rows, total=len(target.y)))
     if (undecided := overlap.undecided.sum()) > NOTABLE_UNDECIDED * len(rest.y):
-        rest = rest.with_warning(
-            f"Rows that equal a training row were kept, since new rows would too: {undecided:,} of {len(rest.y):,}. "
-            "If some may be the very same rows, give both tables an id column."
-        )
+        rest = rest.with_warning(notices.UNDECIDED_ROWS(count=undecided, total=len(rest.y)))
     return rest, seen_rows
 
 

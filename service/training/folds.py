@@ -4,25 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from service import notices
 from service.algorithms.arrays import Floats, Ints
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Fold
 from service.errors import InvalidInput
 from service.model.card import Split
 from service.model.evidence import CrossFit
+from service.notices import Notice
 
 PARTS_OF_ONE_FOLD = 5
 LEAST_TEACHERS = 0.5  # as a share of a period's rows
-NO_TEACHERS = (
-    "No tested period comes early enough to calibrate a later one, so each was calibrated on all the others, "
-    "which may flatter the Brier score and the figures at the threshold."
-)
 
 
 class Folds(NamedTuple):
     folds: list[Fold]
     cross_fit: CrossFit
-    warnings: list[str]
+    warnings: list[Notice]
 
     @property
     def measured(self) -> Ints:
@@ -44,8 +42,8 @@ def make_folds(split: Split, samples: Samples, seed: int) -> Folds:
         warnings += _unmeasured(split, samples)
         if len(folds) < split.folds:
             is_tiny = count < split.folds and split.method != "group"
-            cause = "the rarest class is tiny" if is_tiny else "too few groups or periods hold every class"
-            warnings.append(f"Only {len(folds)} of {split.folds} folds were used, because {cause}.")
+            wording = notices.FEW_FOLDS_FOR_CLASS if is_tiny else notices.FEW_FOLDS_FOR_BLOCKS
+            warnings.append(wording(used=len(folds), asked=split.folds))
 
     held = _tested(folds)
     cross_fit = CrossFit(np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds]))
@@ -53,7 +51,8 @@ def make_folds(split: Split, samples: Samples, seed: int) -> Folds:
         cross_fit = CrossFit(samples.ties.take(held).deal(samples.labels[held], seed) % PARTS_OF_ONE_FOLD)
     elif folds and samples.ties.times is not None:
         cross_fit = cross_fit._replace(teaches_from=_first_pupils(folds, samples, samples.ties.times))
-        warnings += [NO_TEACHERS] * (cross_fit.teaches_from is None)
+        if cross_fit.teaches_from is None:
+            warnings.append(notices.NO_EARLIER_PERIOD())
     made = Folds(folds, cross_fit, warnings)
     is_learnable = all(len(fold.train) for fold in folds) and len(held) > 1 and np.ptp(cross_fit.parts)
     if not is_learnable or not _can_judge(samples, made.measured):
@@ -72,15 +71,13 @@ def _can_judge(samples: Samples, rows: Ints) -> bool:
     return len(rows) > 1 and (not samples.n_classes or bool(np.ptp(samples.labels[rows])))
 
 
-def _unmeasured(split: Split, samples: Samples) -> list[str]:
+def _unmeasured(split: Split, samples: Samples) -> list[Notice]:
     """Warnings of rows that the figures cannot speak for."""
     if samples.ties.times is not None:
-        undated = np.isnan(samples.ties.times).sum()
-        return [f"Rows with no '{split.column}' ({undated:,}) trained the model, but lie in no fold."] * bool(undated)
-    lone = 0 if split.column is None else (_units_by_class(samples) == 1).sum()
-    return [
-        f"Classes that lie in one group of '{split.column}' ({lone}) cannot be learned while they are tested."
-    ] * bool(lone)
+        wording, count = notices.UNDATED_ROWS, np.isnan(samples.ties.times).sum()
+    else:
+        wording, count = notices.CLASSES_IN_ONE_GROUP, split.column and (_units_by_class(samples) == 1).sum()
+    return [wording(column=split.column, count=count)] if count else []
 
 
 def _units_by_class(samples: Samples) -> Ints:

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from service import notices
 from service.algorithms.arrays import Bytes, Flags, Floats, Ints
 from service.algorithms.kernels import kernel
 from service.algorithms.samples import Samples
 from service.algorithms.trees.binning import GAP_BIN
 from service.algorithms.wide_categories import encode_wide
 from service.model.card import ColumnNote
+from service.notices import Notice
 from service.training.problem import Problem
 from service.training.structure.pilot import Pilot, Trial, describe, figure_name
 
@@ -26,7 +28,7 @@ GUARANTEES = "One of its values always comes with the same rare class."
 class Leaks(NamedTuple):
     columns: list[ColumnNote]
     figure_without: dict[str, float] | None
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def report_leaks(problem: Problem, threads: int) -> Leaks:
@@ -35,17 +37,13 @@ def report_leaks(problem: Problem, threads: int) -> Leaks:
     found = find_leaks(samples, len(encoder.columns), threads)
     found = {index: why for index, why in found.items() if encoder.columns[index].name not in problem.request.include}
     notes = [ColumnNote(name=encoder.columns[index].name, reason=reason) for index, reason in found.items()]
-    warnings = [
-        f"Column '{note.name}' may leak the target: {note.reason[0].lower()}{note.reason[1:]} "
-        "If it is not known at the time of a prediction, add it to `exclude`."
-        for note in notes
-    ]
+    warnings = [notices.LEAK(column=note.name, reason=note.reason[0].lower() + note.reason[1:]) for note in notes]
     if not found or not problem.folds:
         return Leaks(notes, None, warnings)
     hidden = [column for index in found for column in encoder.columns_of(index)]
     pilot = Pilot(samples, problem.weights, problem.positive, problem.request.seed)
     (outcome,) = pilot.run([Trial(samples.ties, hidden)], threads)
-    warnings.append(f"Without the suspect columns, a quick forest gets {describe(outcome.figure, samples)}.")
+    warnings.append(notices.FIGURE_WITHOUT_LEAKS(figure=describe(outcome.figure, samples)))
     return Leaks(notes, {figure_name(samples): outcome.figure}, warnings)
 
 

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from service import notices
 from service.algorithms.arrays import Columns, Floats, class_means
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Fold
 from service.model.card import ColumnNote, Split
 from service.model.encoding import Encoder
 from service.model.evidence import CrossFit
+from service.notices import Notice
 from service.training.folds import make_folds
 from service.training.request import Setup
 from service.training.structure.choice import choose_split
@@ -45,7 +47,7 @@ class Problem:
     folds: list[Fold]
     cross_fit: CrossFit  # of the folds' test rows, one fold after another
     left_out: list[ColumnNote]
-    warnings: list[str]
+    warnings: list[Notice]
 
     def without_features(self) -> "Problem":
         """For the work after the fits, which can use the room that the matrix takes."""
@@ -97,8 +99,8 @@ def _typical_row(table: TrainingTable) -> Floats:
     return np.where(table.encoder.levels[: len(features)] > 0, 0.0, medians)
 
 
-def _size_warnings(samples: Samples) -> list[str]:
+def _size_warnings(samples: Samples) -> list[Notice]:
     rarest = int(samples.sizes.min())
     if not samples.n_classes or rarest >= FEW_RARE_ROWS:
         return []
-    return [f"The rarest class has very few rows ({rarest}), so the model and its metrics are very uncertain."]
+    return [notices.TINY_CLASS(count=rarest)]

@@ -5,6 +5,7 @@ from pydantic import Field
 from service.model import Metrics, Report
 from service.model.card import Described, Split
 from service.model.records import MethodRecord
+from service.notices import Notice
 
 
 class LeaderboardEntry(Described):
@@ -42,5 +43,5 @@ class Evaluation(Described):
     """How many rows were left out because the model was trained on them; null if that was not checked."""
     report: Report
     """The curves and the table of thresholds."""
-    warnings: list[str] = []
+    warnings: list[Notice] = []
     """What to know before trusting the figures."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from service import notices
 from service.algorithms.arrays import Flags, Floats, Ints
 from service.errors import InvalidInput
 from service.model import Metrics, Model
@@ -18,7 +19,7 @@ from service.training.sweep import Sweep, f_beta, ratio
 
 # With several classes the label maximises probability / share^power. A power of 0 would ignore the rare classes.
 POWERS = (0.25, 0.5, 0.75, 1.0)
-RULE_WARNINGS = ("No threshold reaches", "Scores are too tied")
+RULE_WARNINGS = (notices.PRECISION_OUT_OF_REACH.code, notices.BUDGET_UNUSED.code)
 
 
 def with_threshold(model: Model, rule: ThresholdRule) -> Model:
@@ -46,7 +47,7 @@ def with_threshold(model: Model, rule: ThresholdRule) -> Model:
     decided = _decide_across(evidence, rule, model.positive, costs)[scored]
     labels, weights = evidence.labels[scored], evidence.weights[scored]
     changes["metrics"] = judge_labels(card.metrics, model, record, labels, decided, weights, costs[scored])
-    kept = [text for text in card.warnings if not text.startswith(RULE_WARNINGS)]
+    kept = [each for each in card.warnings if each.code not in RULE_WARNINGS]
     changes["warnings"] = [*kept, warning] if warning else kept
     return replace(model, card=card.model_copy(update=changes), report=report)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from service import notices
 from service.algorithms.arrays import Flags, Floats
 from service.algorithms.ordering import falling
 from service.model.rules import (
@@ -16,6 +17,7 @@ from service.model.rules import (
     MinRecall,
     ThresholdRule,
 )
+from service.notices import Notice
 
 SLACK = 1e-9  # sums of weights round, and must not fail a floor that they meet exactly
 
@@ -71,7 +73,7 @@ class Sweep:
     def alert_rate(self) -> Floats:
         return ratio(self.caught + self.false_alarms, self.caught[-1] + self.false_alarms[-1])
 
-    def choose(self, rule: ThresholdRule) -> tuple[float, str | None]:
+    def choose(self, rule: ThresholdRule) -> tuple[float, Notice | None]:
         """The rule's threshold, and a warning if the rule could not be met."""
         warning = None
         match rule:
@@ -89,14 +91,9 @@ class Sweep:
                 best = self.precision.max()
                 merit = np.where(self.precision >= min(rule.precision, best) - SLACK, self.recall, -1)
                 if best < rule.precision - SLACK:
-                    warning = (
-                        f"No threshold reaches a precision of {rule.precision:g}; the best, {best:.3g}, was chosen."
-                    )
+                    warning = notices.PRECISION_OUT_OF_REACH(wanted=rule.precision, best=best)
             case AlertRate():
                 merit = np.where(self.alert_rate <= rule.rate + SLACK, self.alert_rate, -1)
                 if merit.max() < 0.8 * rule.rate:
-                    warning = (
-                        f"Scores are too tied or too few to use the alert budget of {rule.rate:g}; "
-                        f"the most that stays within it is {merit.max():.3g}."
-                    )
+                    warning = notices.BUDGET_UNUSED(budget=rule.rate, used=merit.max())
         return float(self.thresholds[merit.argmax()]), warning

@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from service import notices
 from service.algorithms.arrays import Columns, Flags, Floats, Ints, Matrix
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Ties
 from service.model.card import ColumnNote
 from service.model.encoding import Encoder, Feature, as_numbers, bare_feature, learn_feature
+from service.notices import Notice
 from service.tables import ColumnProfile, read_table
 from service.training.checks import find_label, task_of
 from service.training.copies import copy_groups, oversampled_copies, row_patterns
@@ -69,7 +71,7 @@ class TrainingTable:
         features = [index for index, column in enumerate(self.encoder.columns) if column.name in names]
         return [column for feature in features for column in self.encoder.columns_of(feature)]
 
-    def with_warning(self, warning: str) -> "TrainingTable":
+    def with_warning(self, warning: Notice) -> "TrainingTable":
         return replace(self, target=self.target.with_warning(warning))
 
     def without_rows(self, unwanted: Flags) -> "TrainingTable":
@@ -150,16 +152,13 @@ def _settle_copies(table: TrainingTable) -> TrainingTable:
         surplus = oversampled_copies(table.x, table.samples.labels, patterns)
         if surplus.any():
             table, patterns = table.without_rows(surplus), patterns[~surplus]
-            table = table.with_warning(
-                f"The file looks oversampled, so {surplus.sum():,} copies of rare rows were left out, and "
-                "probabilities and figures refer to the rows as collected. If the copies are real, set "
-                "`copied_rows` to 'group'."
-            )
+            table = table.with_warning(notices.OVERSAMPLED(count=surplus.sum()))
     groups = copy_groups(table.x, table.target.y, patterns) if is_detected else patterns
     if groups is None:
         return table
     table, originals = replace(table, ties=Ties(copies=groups)), np.unique(groups, return_index=True)[1]
-    warning = f"Rows that copy another ({len(groups) - len(originals):,}) were never put across a split from it."
-    if len(table.target.classes) == 2 and abs(table.target.y.mean() - table.target.y[originals].mean()) > NOTABLE_SHIFT:
-        warning += " If the file was oversampled, give the true `base_rate`, or upload it without the copies."
-    return table.with_warning(warning)
+    y = table.target.y
+    is_lopsided = len(table.target.classes) == 2 and abs(y.mean() - y[originals].mean()) > NOTABLE_SHIFT
+    return table.with_warning(
+        (notices.LOPSIDED_COPIES if is_lopsided else notices.COPIES)(count=len(y) - len(originals))
+    )

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from service import notices
 from service.algorithms.arrays import Flags, Floats, Ints
 from service.model.encoding import as_numbers
+from service.notices import Notice
 from service.tables import ColumnProfile, Profile, read_labels, read_table
 from service.training.request import Population
 
@@ -38,12 +40,12 @@ class Target:
     rows: Ints  # those that have a label
     y: Floats
     classes: list[str]  # empty for regression
-    warnings: list[str]
+    warnings: list[Notice]
 
     def without(self, unwanted: Flags) -> "Target":
         return replace(self, rows=self.rows[~unwanted], y=self.y[~unwanted])
 
-    def with_warning(self, warning: str) -> "Target":
+    def with_warning(self, warning: Notice) -> "Target":
         return replace(self, warnings=[*self.warnings, warning])
 
 
@@ -55,7 +57,7 @@ def read_target(source: Source, column: ColumnProfile, has_classes: bool) -> Tar
         y, classes, warnings = source.numbers(column.name), [], []
     rows = np.flatnonzero(~np.isnan(y))
     if len(rows) < len(y):
-        warnings.append(f"Rows with no value in '{column.name}' were left out: {len(y) - len(rows):,} of {len(y):,}.")
+        warnings.append(notices.UNLABELLED_ROWS(column=column.name, count=len(y) - len(rows), total=len(y)))
     return Target(rows, y[rows], classes, warnings)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from service import notices
 from service.algorithms.fitting import COMPLETE, Fitted, mean_counts
 from service.algorithms.methods.base import Candidate, Recipe
 from service.algorithms.predictors.combined import average
@@ -126,7 +127,7 @@ def _card(
     setup, classes = problem.request, problem.classes
     warnings = [*problem.warnings, *leaks.warnings]
     if fitted.stop_reason != COMPLETE:
-        warnings.append(f"{fitted.kept} of {fitted.asked} members were kept. {fitted.stop_reason}")
+        warnings.append(notices.STOPPED_EARLY(kept=fitted.kept, asked=fitted.asked, reason=fitted.stop_reason))
     return ModelCard(
         task="classification" if classes else "regression",
         target=problem.target,

@@ -1,7 +1,7 @@
 import pytest
 
 from service.errors import InvalidInput
-from service.tables import csv_warnings, parse_csv
+from service.tables import parse_csv
 
 HEADER = "amount,city,fraud\n"
 ROWS = "1.5,Köln,no\n20,New York,yes\n-3.25,Köln,no\n4,Paris,no\n"
@@ -42,7 +42,8 @@ SAVED = {
 def test_a_file_as_saved_gives_the_clean_table_for_upload_and_predict(read, content):
     assert read(content).cells == CELLS
     assert (
-        parse_csv(content.encode() if isinstance(content, str) else content, read(CLEAN).columns).to_pydict() == CELLS
+        parse_csv(content.encode() if isinstance(content, str) else content, read(CLEAN).columns).table.to_pydict()
+        == CELLS
     )
 
 
@@ -73,7 +74,7 @@ def test_utf8_with_nothing_but_symbols_stays_utf8(read):
 def test_one_character_at_the_very_end_settles_the_encoding(read, encoding, cell):
     content = f"a,b\n1,{cell}".encode(encoding)
     result = read(content)
-    assert result.cells["b"] == parse_csv(content, result.columns)["b"].to_pylist() == [cell.strip()]
+    assert result.cells["b"] == parse_csv(content, result.columns).table["b"].to_pylist() == [cell.strip()]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32"])
@@ -93,7 +94,7 @@ def test_a_file_without_a_header_keeps_its_first_row(read, rows):
     result = read(rows)
     assert (list(result.cells), result.profile.rows) == (["column_1", "column_2", "column_3"], 4)
     assert "`header`" in result.warnings
-    assert parse_csv(rows.encode(), result.columns[:2]).equals(result.table.select([0, 1]))
+    assert parse_csv(rows.encode(), result.columns[:2]).table.equals(result.table.select([0, 1]))
 
 
 @pytest.mark.parametrize("header", ["0,1,2", "0,1,label", "2019,2020,2021"])
@@ -117,7 +118,7 @@ def test_a_total_is_left_out_with_a_warning_unless_kept(read):
     result = read(content)
     assert result.cells["amount"] == [1, 3]
     assert "line 4" in result.warnings
-    assert "line 4" in csv_warnings(parse_csv(content.encode(), result.columns[1:]))[0]
+    assert "line 4" in parse_csv(content.encode(), result.columns[1:]).warnings[0]
     assert read(content, keep_footer=True).profile.rows == 3
 
 

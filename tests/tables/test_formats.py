@@ -178,7 +178,7 @@ def damaged_files(draw):
 def test_a_damaged_body_is_scored_or_refused(read, content):
     columns = read(CSV).columns
     try:
-        assert parse_csv(content, columns).column_names == list(CELLS)
+        assert parse_csv(content, columns).table.column_names == list(CELLS)
     except InvalidInput as error:
         assert str(error).endswith(".")  # noqa: PT017
 

@@ -81,7 +81,7 @@ def test_a_table_comes_back_from_any_dialect_by_every_path(read, table, uploaded
         patch.setattr(delimited, "BLOCK_BYTES", 512)
         upload, other = read(write(table, uploaded_as)), read(write(table, predicted_as))
         assert upload.cells == table
-        assert parse_csv(write(table, predicted_as), upload.columns).to_pydict() == table
+        assert parse_csv(write(table, predicted_as), upload.columns).table.to_pydict() == table
     assert pa.concat_tables(read_batches(other.path, other.profile, upload.columns)).to_pydict() == table
 
     for as_json in (
@@ -110,7 +110,7 @@ def test_every_number_is_rounded_as_python_rounds_it():
         texts.append(f"{rng.choice(['', '-'])}{digits[:point] or 0}.{digits[point:] or 0}{exponent}")
     for cells in (texts[:6] + texts[7:], texts):  # without and with a cell that the kernel leaves to Arrow
         body = "x,y\n" + "".join(f"{text},1\n" for text in cells)
-        numbers = parse_csv(body.encode(), [Column(name="x", type="number")])["x"].to_pylist()
+        numbers = parse_csv(body.encode(), [Column(name="x", type="number")]).table["x"].to_pylist()
         assert [number.hex() for number in numbers] == [float(text).hex() for text in cells]
 
 
@@ -119,7 +119,7 @@ def test_every_number_is_rounded_as_python_rounds_it():
 def test_a_body_and_a_single_cell_agree_on_any_text(text, rows):
     column = Column(name="x", type="number", grouped=True)
     body = "x|y\n" + f"{text}|1\n" * rows + "0.5|1\n"
-    assert outcome(lambda: parse_csv(body.encode(), [column])["x"][0].as_py()) == outcome(
+    assert outcome(lambda: parse_csv(body.encode(), [column]).table["x"][0].as_py()) == outcome(
         lambda: parse_cell(text, column)
     )
 

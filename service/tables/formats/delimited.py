@@ -12,13 +12,15 @@ from itertools import chain, pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from service import notices
 from service.errors import InvalidInput
+from service.notices import Wording
 from service.tables.formats.dialect import Dialect, sniff
 from service.tables.formats.grid import split_block
 from service.tables.formats.layout import HEAD_ROWS, Layout, Row, find_layout, no_rows
 from service.tables.formats.raw import Part, RawTable, check_size
 from service.tables.formats.text import BLOCK_BYTES, MAX_ROW_BYTES, Text, count_lines
-from service.tables.formats.tidy import NOTES, tidy
+from service.tables.formats.tidy import tidy
 from service.tables.schema import ReadOptions, TableLimits
 
 _HEAD_BYTES = 2**16
@@ -33,7 +35,7 @@ def read_delimited(text: Text, options: ReadOptions, limits: TableLimits) -> Raw
     check_size(limits, columns=max(map(len, rows)))
     layout = find_layout(rows, options)
     if len(layout.header) == 1:
-        layout.warnings.append("The file was read as a single column; set `delimiter` if it has more.")
+        layout.warnings.append(notices.SINGLE_COLUMN())
     splitter = Splitter(dialect, layout.header, options)
     reading = {
         "format": "csv",
@@ -115,12 +117,12 @@ class Splitter:
     def _split_each(self, line: int, block: bytes, lines: list[int]) -> Part:
         """Appends each row's line number to `lines`."""
         width, texts = len(self.header), []
-        left_out: dict[str, list[int]] = {}
+        left_out: dict[Wording, list[int]] = {}
         for above, row in self.dialect.rows(block.decode()):
             if len(row) != width:
-                keep, message = self._judge_ragged(row, line + above) if "".join(row).strip() else (False, "")
-                if message:
-                    left_out.setdefault(message, []).append(line + above)
+                keep, wording = self._judge_ragged(row, line + above) if "".join(row).strip() else (False, None)
+                if wording:
+                    left_out.setdefault(wording, []).append(line + above)
                 if not keep:
                     continue
                 row = (row + [""] * width)[:width]
@@ -130,19 +132,19 @@ class Splitter:
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
         return Part([cells[column::width] for column in range(width)], left_out)
 
-    def _judge_ragged(self, row: Row, line: int) -> tuple[bool, str]:
+    def _judge_ragged(self, row: Row, line: int) -> tuple[bool, Wording | None]:
         """Whether to keep a row of the wrong length, and the warning if it needs one."""
         width, first = len(self.header), row[0].strip()
         surplus = row[width:] or self.header[len(row) :]
         if not "".join(surplus).strip() and (len(row) > width or any(self.header)):
-            return True, ""  # only a delimiter too many or too few at the end
+            return True, None  # only a delimiter too many or too few at the end
         prose = width > 2 and re.search(r"[^\W\d]\S* |^[-=*_]{3}", first) and len(re.findall("[\t;,|]", first)) < 2
         if first.startswith(("# ", "```")) or (len(row) == 1 and (prose or first.startswith("#"))):
-            return False, NOTES
+            return False, notices.NOTE_ROWS
         if self.options.ragged_rows == "skip":
-            return False, "Left out for too few or too many cells: {}."
+            return False, notices.RAGGED_ROWS
         if self.options.ragged_rows == "pad" and len(row) < width:
-            return True, "Filled with gaps at the end: {}."
+            return True, notices.PADDED_ROWS
         raise InvalidInput(
             f"Line {line} has {len(row)} cell{'s' * (len(row) > 1)} where the table has {width}; "
             "fix that row, quote cells that hold the delimiter, or upload with `ragged_rows`."

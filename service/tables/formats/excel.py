@@ -9,7 +9,9 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
+from service import notices
 from service.errors import InvalidInput, RarefyError
+from service.notices import Notice
 from service.tables.cells import cell_text, clean
 from service.tables.formats.layout import HEAD_ROWS, filled, find_layout, no_rows
 from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size, text_part
@@ -57,7 +59,7 @@ def _clear_errors() -> Iterator[None]:
         raise InvalidInput("The file is damaged or is not a workbook; save it again as xlsx or CSV.") from None
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[str]]:
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineSheet, list[Notice]]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     if wanted is not None:
         names = [sheet.name for sheet in sheets if sheet.name.strip().casefold() == wanted.strip().casefold()]
@@ -70,9 +72,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> tuple[CalamineS
     if not loaded:
         raise no_rows()
     best = max(loaded, key=_table_cells)
-    warning = (
-        f"The workbook has {len(loaded)} sheets and '{best.name}', the fullest, was read; set `sheet` for another."
-    )
+    warning = notices.FULLEST_SHEET(sheets=len(loaded), sheet=best.name)
     return best, [warning] if len(loaded) > 1 else []
 
 

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Sequence
 
+from service import notices
 from service.errors import InvalidInput
 from service.tables.formats.delimited import lines_above
 from service.tables.formats.dialect import DELIMITERS, Dialect, sniff
@@ -55,7 +56,7 @@ def find_header(head: str, columns: Sequence[Column]) -> Found:
 def _without_header(rows: list[Row], columns: Sequence[Column]) -> Layout:
     """A model that was trained on a file without a header takes rows that are laid out as that file was."""
     layout = find_layout(rows, ReadOptions(header=False))
-    layout.warnings = ["The body has no header, so its columns were taken in the order of the training file."]
+    layout.warnings = [notices.NO_HEADER_IN_BODY()]
     if len(layout.header) == len(columns) and all(re.fullmatch(r"column_\d+", column.name) for column in columns):
         layout.header = [column.name for column in columns]
     return layout

@@ -8,7 +8,9 @@ from functools import cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from service import notices
 from service.errors import InvalidInput
+from service.notices import Notice
 from service.tables.cells import is_gap
 from service.tables.dates import date_readings
 from service.tables.numerals import find_numeral
@@ -28,7 +30,7 @@ class Layout:
     header: list[str]  # one name for each cell of a row; empty where there is none
     top: int  # the index of the table's first row
     start: int  # the index of its first row of data
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
 
 
 def no_rows() -> InvalidInput:
@@ -51,15 +53,11 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     named = body.is_header(rows[top], below) if options.header is None else options.header
     layout = place_header(rows, top) if named else Layout([""] * body.width, top, top)
     if options.skip_rows is None and top > indices[0]:
-        layout.warnings.append(f"The table was taken to start at row {top + 1}; set `skip_rows` if it does not.")
+        layout.warnings.append(notices.ROWS_ABOVE_TABLE(row=top + 1))
     if options.header is None and not named:
-        layout.warnings.append(
-            "The first row looks like data, so the columns were numbered; set `header` if it is not."
-        )
+        layout.warnings.append(notices.NO_HEADER())
     if options.header is None and named and body.numbers(rows[top]) >= max(body.words(rows[top]), 1):
-        layout.warnings.append(
-            "The first row was taken as the header although it has numbers; set `header` if it is data."
-        )
+        layout.warnings.append(notices.NUMERIC_HEADER())
     return layout
 
 
@@ -72,15 +70,13 @@ def place_header(rows: list[Row], top: int) -> Layout:
         header += [""] * (width - len(header))
     elif width == len(header) + 1 > 2 and _have_row_names(below, width):
         header.insert(0, "")
-        layout.warnings.append(
-            "The header is one name short, so the first column was taken as row names, as R writes them."
-        )
+        layout.warnings.append(notices.ROW_NAMES())
     elif not any(header[width:]):
         del header[width:]
     under = [row for row in rows[top + 1 :] if any(row)]
     if len(under) > 1 and under[0] is rows[top + 1] and _are_units(under[0], under[1:]):
         layout.start += 1
-        layout.warnings.append("The row under the header holds units or a rule, and was left out.")
+        layout.warnings.append(notices.UNITS_ROW())
     return layout
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from service import notices
 from service.errors import InvalidInput
 from service.tables.formats.layout import no_rows
 from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size
@@ -27,9 +28,7 @@ def read_parquet(path: Path, limits: TableLimits) -> RawTable:
     kept = [i for i, field in enumerate(fields) if not pa.types.is_nested(field.type)]
     if not kept:
         raise no_rows()
-    warnings = [
-        f"Column '{name}' holds lists or maps and was left out." for i, name in enumerate(names) if i not in kept
-    ]
+    warnings = [notices.NESTED_COLUMN(column=name) for i, name in enumerate(names) if i not in kept]
 
     def load(batch: pa.RecordBatch) -> Part:
         with _clear_errors():

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from service.errors import TooLarge
+from service.notices import Notice, Wording
 from service.tables.cells import cell_text, clean
 from service.tables.numerals import find_numeral
 from service.tables.schema import ColumnType, TableLimits
@@ -26,10 +27,10 @@ class PlainNumbers(NamedTuple):
 class Part:
     """Consecutive rows, as one array for each column: texts, or numbers or times if the format has them."""
 
-    def __init__(self, columns: list[pa.Array], left_out: dict[str, list[int]] | None = None) -> None:
+    def __init__(self, columns: list[pa.Array], left_out: dict[Wording, list[int]] | None = None) -> None:
         self._columns = columns
         self.width = len(columns)
-        self.left_out = left_out or {}  # line numbers, by a message that has a {} for them
+        self.left_out = left_out or {}  # line numbers, by the warning that is to list them
 
     def __len__(self) -> int:
         return len(self._columns[0])
@@ -54,7 +55,7 @@ class RawTable:
     header: list[str]
     parts: Callable[[], Iterable[Callable[[], Part]]]  # can be read again; each part loads on any thread
     reading: Callable[[], dict[str, Any]]  # the options that were guessed, complete once the parts are read
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
     declared: dict[int, ColumnType] = field(default_factory=dict)
 
 
@@ -96,12 +97,12 @@ def _unmistakable(value: object) -> object:
     return f"{value}0" if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value) else value
 
 
-def describe_left_out(parts: Iterable[dict[str, list[int]]], noun: str) -> list[str]:
-    lines: dict[str, list[int]] = {}
+def describe_left_out(parts: Iterable[dict[Wording, list[int]]], noun: str) -> list[Notice]:
+    lines: dict[Wording, list[int]] = {}
     for part in parts:
-        for message, numbers in part.items():
-            lines.setdefault(message, []).extend(numbers)
-    return [message.format(places(noun, sorted(numbers))) for message, numbers in lines.items()]
+        for wording, numbers in part.items():
+            lines.setdefault(wording, []).extend(numbers)
+    return [wording(places=places(noun, sorted(numbers))) for wording, numbers in lines.items()]
 
 
 def check_size(limits: TableLimits, *, rows: int = 0, columns: int = 0, unpacked_bytes: int = 0) -> None:

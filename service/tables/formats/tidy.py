@@ -8,14 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from service import notices
 from service.errors import InvalidInput
 from service.tables.cells import clean, is_gap
 from service.tables.formats.raw import Part
 from service.tables.numerals import find_numeral
-
-EMPTY = "Left out as empty: {}."
-NOTES = "Left out as a title, a note or a repeated header: {}."
-FOOTER = "Left out as a total or a footnote: {}; if that is data, upload the file with `keep_footer`."
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
 _FOOTER_ROWS = 10
@@ -36,10 +33,10 @@ def tidy(
     if not (empty or notes or ending):
         return part
     numbers, keep = lines(), np.ones(len(part), bool)
-    for message, rows in ((EMPTY, empty), (NOTES, notes), (FOOTER, ending)):
+    for wording, rows in ((notices.EMPTY_ROWS, empty), (notices.NOTE_ROWS, notes), (notices.FOOTER_ROWS, ending)):
         if rows:
             keep[list(rows)] = False
-            part.left_out.setdefault(message, []).extend(numbers[row] for row in rows)
+            part.left_out.setdefault(wording, []).extend(numbers[row] for row in rows)
     mask = pa.array(keep)
     return Part([part.cells(column).filter(mask) for column in range(part.width)], part.left_out)
 

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.special import xlogy
 
+from service import notices
 from service.algorithms.arrays import Floats, Ints
+from service.notices import Notice
 from service.training.structure.blocks import places
 
 PERIODS = 200
@@ -29,9 +31,8 @@ def last_ripe_time(times: Floats, labels: Ints) -> float | None:
     return float(times[periods < start].max())
 
 
-def unripe_warning(rows: int, clock: str, gap: float | None) -> str:
-    cause = "they lie within the last `gap`" if gap else "events all but vanish among them. A `gap` of 0 keeps them"
-    return f"The last {rows:,} rows by '{clock}' were left out, as their labels may still change: {cause}."
+def unripe_warning(rows: int, clock: str, gap: float | None) -> Notice:
+    return (notices.WITHIN_GAP if gap else notices.EVENTS_VANISH)(count=rows, column=clock)
 
 
 def _start_of_decline(rows: Floats, events: Floats) -> int | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from service import notices
 from service.algorithms.splits import Ties
 from service.errors import InvalidInput
 from service.model.card import Split
@@ -44,7 +45,7 @@ def under_split(table: TrainingTable, split: Split) -> TrainingTable:
         raise InvalidInput(f"Only one class is left without the latest rows by '{split.clock}'; shorten the `gap`.")
     if sizes.all():
         return table
-    return table.without_empty_classes().with_warning("A class that only those rows have was left out with them.")
+    return table.without_empty_classes().with_warning(notices.UNRIPE_CLASS())
 
 
 def ties_of(table: TrainingTable, split: Split) -> Ties:
