@@ -13,7 +13,7 @@ from statistics import median
 from benchmarks.harness import Server, eventually
 from benchmarks.shapes import Shape, generate
 from benchmarks.stack import Container, let_in, running_stack, up
-from service.jobs.cluster import Cluster
+from service.jobs.executors.dask.cluster import Cluster
 from service.jobs.tasks import Task
 
 NOTHING = Task(id)

@@ -78,8 +78,10 @@ class Contest:
 
         def theirs() -> None:
             fresh = pd.read_parquet(self.folder / "fresh.parquet", columns=list(self.x))
-            chances = self.forest.predict_proba(fresh)
-            fresh[["x0"]].assign(label=chances.argmax(axis=1), no=chances[:, 0], yes=chances[:, 1]).to_csv(io.BytesIO())
+            probabilities = self.forest.predict_proba(fresh)
+            fresh[["x0"]].assign(
+                label=probabilities.argmax(axis=1), no=probabilities[:, 0], yes=probabilities[:, 1]
+            ).to_csv(io.BytesIO())
 
         self.report(f"Score {FRESH_ROWS:,} stored rows to CSV", ours, theirs)
 
@@ -99,11 +101,11 @@ class Contest:
         print_row("Load a model file", cost_of(partial(load_model, ours)), cost_of(partial(joblib.load, theirs)))
 
 
-def _measure(y: pd.Series, chances: np.ndarray) -> None:
+def _measure(y: pd.Series, probabilities: np.ndarray) -> None:
     scores = metrics.average_precision_score, metrics.roc_auc_score, metrics.brier_score_loss, metrics.log_loss
     for measure in (*scores, metrics.precision_recall_curve, metrics.roc_curve):
-        measure(y, chances)
-    metrics.confusion_matrix(y, chances > 0.5)
+        measure(y, probabilities)
+    metrics.confusion_matrix(y, probabilities > 0.5)
 
 
 def features(server: Server, options: Namespace) -> None:

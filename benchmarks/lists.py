@@ -7,9 +7,9 @@ from statistics import median
 from benchmarks.harness import PAYMENTS, Server
 from benchmarks.measure import seconds_of
 from service.settings import Settings
+from service.store.database.orm import JobRow
+from service.store.database.queries import get
 from service.store.ids import new_id
-from service.store.records import get
-from service.store.schema import JobRow
 from service.store.store import open_store
 
 SIZES = (100, 10_000)

@@ -27,15 +27,15 @@ def public_tables(folder: Path | None, names: Sequence[str] = ()) -> Iterator[tu
             yield name, table.assign(target=(table["target"] == counts.index[-1]).astype(int))
 
 
-def held_out_chances(
+def held_out_probabilities(
     server: Server, table: pd.DataFrame, folds: Folds, jobs: dict[str, Json]
 ) -> dict[str, list[np.ndarray]]:
     """For each job's fields, the rare class's probabilities on each fold's test rows."""
-    chances: dict[str, list[np.ndarray]] = {name: [] for name in jobs}
+    probabilities: dict[str, list[np.ndarray]] = {name: [] for name in jobs}
     for train, test in folds:
         dataset = server.upload(table.iloc[train].to_csv(index=False).encode())
         rows = table.iloc[test].to_csv(index=False).encode()
         for name, fields in jobs.items():
             reply = server.predict(server.train(dataset, "target", **fields), rows)
-            chances[name].append(np.array(reply["probabilities"])[:, 1])
-    return chances
+            probabilities[name].append(np.array(reply["probabilities"])[:, 1])
+    return probabilities

@@ -15,7 +15,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from benchmarks.harness import running
-from benchmarks.public import FOLDER_HELP, held_out_chances, public_tables
+from benchmarks.public import FOLDER_HELP, held_out_probabilities, public_tables
 
 SPLITS = 15
 PUBLISHED = {
@@ -49,8 +49,10 @@ def main() -> None:
         for place, table in enumerate(tables.values()):
             y = table["target"].to_numpy()
             folds = list(RepeatedStratifiedKFold(n_splits=SPLITS, n_repeats=3, random_state=1).split(y, y))
-            for name, chances in held_out_chances(server, table, folds, jobs).items():
-                scores = [average_precision_score(y[test], own) for (_, test), own in zip(folds, chances, strict=True)]
+            for name, probabilities in held_out_probabilities(server, table, folds, jobs).items():
+                scores = [
+                    average_precision_score(y[test], own) for (_, test), own in zip(folds, probabilities, strict=True)
+                ]
                 error = np.std(scores) / np.sqrt(SPLITS)  # the repeats reuse the same rows, so they do not count
                 cells[name].append(f"{np.mean(scores):.3f} ± {error:.3f} ({PUBLISHED[name][place]:.3f})")
     print("| Method |", " | ".join(tables), "|\n|---|---|---|---|---|")

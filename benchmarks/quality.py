@@ -17,7 +17,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.harness import running
 from benchmarks.peer import build
-from benchmarks.public import FOLDER_HELP, Folds, held_out_chances, public_tables
+from benchmarks.public import FOLDER_HELP, Folds, held_out_probabilities, public_tables
 
 PEERS = {
     "catboost": {"class": "catboost.CatBoostClassifier", "verbose": 0, "allow_writing_files": False},
@@ -26,15 +26,15 @@ PEERS = {
 }
 
 
-def peer_chances(peer: str, table: pd.DataFrame, folds: Folds) -> list[np.ndarray]:
+def peer_probabilities(peer: str, table: pd.DataFrame, folds: Folds) -> list[np.ndarray]:
     x, y = pd.get_dummies(table.drop(columns="target")).to_numpy(np.float32), table["target"].to_numpy()
     return [build(PEERS[peer]).fit(x[train], y[train]).predict_proba(x[test])[:, 1] for train, test in folds]
 
 
-def judge(y: np.ndarray, folds: Folds, chances: list[np.ndarray]) -> tuple[float, float]:
+def judge(y: np.ndarray, folds: Folds, probabilities: list[np.ndarray]) -> tuple[float, float]:
     truths = [y[test] for _, test in folds]
-    precision = np.mean([average_precision_score(*fold) for fold in zip(truths, chances, strict=True)])
-    return float(precision), 1 - brier_score_loss(np.concatenate(truths), np.concatenate(chances)) / y.var()
+    precision = np.mean([average_precision_score(*fold) for fold in zip(truths, probabilities, strict=True)])
+    return float(precision), 1 - brier_score_loss(np.concatenate(truths), np.concatenate(probabilities)) / y.var()
 
 
 def main() -> None:
@@ -52,11 +52,13 @@ def main() -> None:
             for name in [*options.methods, f"peer {options.peer}"]:
                 started = time.perf_counter()
                 if name in options.methods:
-                    chances = held_out_chances(server, table, folds, {name: {"ensemble": {"algorithm": name}}})[name]
+                    probabilities = held_out_probabilities(
+                        server, table, folds, {name: {"ensemble": {"algorithm": name}}}
+                    )[name]
                 else:
-                    chances = peer_chances(options.peer, table, folds)
+                    probabilities = peer_probabilities(options.peer, table, folds)
                 seconds[name] += time.perf_counter() - started
-                scores[name].append(judge(y, folds, chances))
+                scores[name].append(judge(y, folds, probabilities))
             print(f"{table_name:24}", *(f"{name} {each[-1][0]:.3f}" for name, each in scores.items()), flush=True)
     for name, each in scores.items():
         precision, skill = np.mean(each, axis=0)

@@ -27,7 +27,7 @@ from benchmarks.harness import Json, Server, eventually, free_port
 FOREST = {"algorithm": "balanced_random_forest", "n_estimators": 100}
 JSON, CSV = {"content-type": "application/json"}, {"content-type": "text/csv"}
 ROUNDS = 3
-PROBE_SECONDS, PROBE_GAP = 6, 0.002
+PROBE_SECONDS, PROBE_MISSING = 6, 0.002
 WRK_SCRIPT = """
 local requests, turn = {}, 0
 function init(args)
@@ -156,8 +156,8 @@ def repeating(url: str, **request: object) -> Iterator[None]:
 def probe(case: str, server: Server, path: str, bodies: list[Json]) -> None:
     """Each wait counts from when the request was due, so a stall also shows in the requests that it held back."""
     connection, waits, start = HTTPConnection("127.0.0.1", server.port), [], time.perf_counter()
-    for turn in range(int(PROBE_SECONDS / PROBE_GAP)):
-        due = start + turn * PROBE_GAP
+    for turn in range(int(PROBE_SECONDS / PROBE_MISSING)):
+        due = start + turn * PROBE_MISSING
         time.sleep(max(due - time.perf_counter(), 0))
         connection.request("POST", path, json.dumps(bodies[turn % len(bodies)]).encode(), JSON)
         reply = connection.getresponse()

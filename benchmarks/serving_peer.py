@@ -43,8 +43,8 @@ def create_app(table: pd.DataFrame) -> FastAPI:
     @app.post("/json")
     async def score_json(question: Question) -> Answer:
         cells = [[row[column] for column in columns] for row in question.rows]
-        (chances,) = runtime.run(["probabilities"], {"X": np.asarray(cells, np.float32)})
-        return Answer(probabilities=chances.tolist())
+        (probabilities,) = runtime.run(["probabilities"], {"X": np.asarray(cells, np.float32)})
+        return Answer(probabilities=probabilities.tolist())
 
     @app.post("/csv")
     async def score_csv(request: Request) -> Answer:

@@ -15,7 +15,7 @@ class Shape(NamedTuple):
     rare: float = 0.01  # the share of each class but the first
     classes: int = 2
     categories: float = 0.0  # the share of the columns that are categories
-    gaps: float = 0.0
+    missing: float = 0.0
     zeros: float = 0.0
 
 
@@ -25,7 +25,7 @@ SHAPES = {
     "tall": Shape(rows=2_000_000, columns=30, rare=0.001),
     "wide": Shape(rows=5_000, columns=2_000, rare=0.03),
     "categories": Shape(rows=40_000, categories=0.8),
-    "gaps": Shape(rows=40_000, gaps=0.7),
+    "missing": Shape(rows=40_000, missing=0.7),
     "zeros": Shape(rows=40_000, columns=100, zeros=0.95),
     "classes": Shape(rows=30_000, classes=20),
     "mild": Shape(rows=40_000, rare=0.2),
@@ -53,7 +53,7 @@ class Table(NamedTuple):
         return file.getvalue()
 
     def for_peers(self) -> np.ndarray:
-        """As a peer's user would encode it: indicators for categories, and gaps filled, which most peers require."""
+        """As a peer's user would encode it: indicators for categories, and no missing values, which most peers refuse."""
         indicators = [np.eye(LEVELS, dtype=np.float32)[codes.astype(int)] for codes in self.x.T[: self.n_categories]]
         return np.hstack([*indicators, np.nan_to_num(self.x[:, self.n_categories :])], dtype=np.float32)
 
@@ -77,6 +77,6 @@ def generate(shape: Shape, seed: int) -> tuple[Table, Table]:
         x[:, column] = rng.permutation(LEVELS)[np.digitize(x[:, column], edges)]
     if shape.zeros:
         x[x < np.quantile(x, shape.zeros, axis=0)] = 0
-    if shape.gaps:
-        x[rng.random(x.shape) < shape.gaps] = np.nan
+    if shape.missing:
+        x[rng.random(x.shape) < shape.missing] = np.nan
     return Table(x[: shape.rows], y[: shape.rows], n_categories), Table(x[shape.rows :], y[shape.rows :], n_categories)

@@ -16,9 +16,9 @@ from benchmarks.dependent import card_payments, chargebacks, independent, readin
 from benchmarks.harness import Server
 from benchmarks.measure import cost_of, seconds_of
 from service.tables import ReadOptions, TableLimits, ingest
-from service.training.problem import prepare
+from service.training.preparation.prepared_data import prepare
+from service.training.preparation.target import Source
 from service.training.request import Setup
-from service.training.target import Source
 
 Table = dict[str, np.ndarray]
 SHUFFLED = {"method": "cross_validation"}

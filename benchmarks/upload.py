@@ -22,7 +22,7 @@ ROWS_AT_ONCE = 200_000
 
 
 def random_table(kind: str, rows: int, rng: np.random.Generator) -> pa.Table:
-    """`numbers` is five-decimal floats. `mixed` adds integers, gaps, categories, an identifier and a time."""
+    """`numbers` is five-decimal floats. `mixed` adds integers, missing values, categories, an identifier and a time."""
     columns = {}
     if kind == "mixed":
         columns["id"] = pa.array(np.char.add("T", rng.integers(10**11, 10**12, rows).astype(str)))

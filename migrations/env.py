@@ -4,8 +4,8 @@ from alembic import context
 from sqlalchemy import Connection
 
 from service.settings import Settings
-from service.store.database import Database
-from service.store.schema import Row
+from service.store.database.orm import Row
+from service.store.database.transactions import Database
 
 
 def run(connection: Connection) -> None:

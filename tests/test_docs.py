@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 
 from benchmarks.harness import RAREFY
 from service.algorithms.catalogue import Ensemble
-from service.algorithms.fitting import Context
+from service.algorithms.fitting import FitContext
 from service.algorithms.methods import bagging
-from service.api.submissions import TrainingJob
+from service.api.routes.submissions import TrainingJob
 from tests.algorithms.data import blobs
 from tests.helpers import RISKY, ROOT, examples
 
@@ -75,7 +75,7 @@ def test_the_specifications_are_valid():
 def test_the_example_of_a_new_method_trains():
     names = dict(vars(bagging))
     exec(examples("docs/methods.md", "python")[0], names)
-    assert names["BalancedBootstrap"]().fit(blobs([200, 20]), Context()).class_counts.tolist() == [20, 20]
+    assert names["BalancedBootstrap"]().fit(blobs([200, 20]), FitContext()).class_counts.tolist() == [20, 20]
 
 
 def test_links_between_the_pages_resolve():

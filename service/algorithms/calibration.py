@@ -4,10 +4,10 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from service.algorithms.arrays import Floats, Ints
 from service.algorithms.predictors.calibrated import Calibrator
 from service.algorithms.predictors.limits import Limits
-from service.algorithms.thinning import pool_by_rank
+from service.algorithms.rank_pooling import pool_by_rank
+from service.native.arrays import Floats, Ints
 
 POOLED_ROWS = 3_000
 LEAST_SLOPE = 1e-3  # so that the curve always rises

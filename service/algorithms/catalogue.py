@@ -6,9 +6,9 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, Field
 
 from service.algorithms.methods.auto import Auto
-from service.algorithms.methods.base import Family, Recipe, Task
-from service.algorithms.methods.mixed import Stacking, Voting
+from service.algorithms.methods.base import Family, LearningTask, Recipe
 from service.algorithms.methods.standalone import Standalone
+from service.algorithms.methods.voting_stacking import Stacking, Voting
 
 Ensemble = Annotated[Auto | Standalone | Voting | Stacking, Field(discriminator="algorithm")]
 
@@ -25,7 +25,7 @@ class MethodInfo(BaseModel):
     family: Family = Field(description="The kind of method.")
     when: str = Field(description="When to choose it.", examples=["For a large table with a very rare class."])
     source: str = Field(description="Where it was published.", examples=["Chen, Liaw and Breiman 2004"])
-    tasks: list[Task] = Field(description="What it can predict.")
+    tasks: list[LearningTask] = Field(description="What it can predict.")
     parameters: dict[str, Any] = Field(description="The JSON Schema of its specification.")
 
 

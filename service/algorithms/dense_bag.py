@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats
 from service.algorithms.predictors.design import Design
 from service.algorithms.samples import Bag, Samples
+from service.native.arrays import Floats
 
 
 class DenseBag(NamedTuple):

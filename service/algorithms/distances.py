@@ -6,8 +6,8 @@ Matrix products would be quicker, but their rounding depends on the batch and on
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints, Singles
-from service.algorithms.kernels import kernel
+from service.native.arrays import Floats, Ints, Singles
+from service.native.jit import kernel
 
 TILE = 512  # points that stay in the cache while every query visits them
 

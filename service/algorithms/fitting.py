@@ -8,16 +8,16 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from service.algorithms.arrays import Floats
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.samples import Bag, Samples
-from service.algorithms.threads import Result, in_threads
+from service.native.arrays import Floats
+from service.native.threads import Result, in_threads
 
 COMPLETE = "All members were trained."
 
 
 @dataclass(frozen=True)
-class Context:
+class FitContext:
     seed: int = 0
     threads: int = 1
     progress: Callable[[float], None] = lambda share: None  # may raise, to stop the fit
@@ -26,9 +26,11 @@ class Context:
         """Each member has a stream of its own, so the result does not depend on which thread trains it."""
         return np.random.default_rng([self.seed, member])
 
-    def part(self, index: int, parts: int) -> "Context":
+    def part(self, index: int, parts: int) -> "FitContext":
         """For one of several fits that run one after another."""
-        return Context(draw_seed(self.rng(index)), self.threads, lambda share: self.progress((index + share) / parts))
+        return FitContext(
+            draw_seed(self.rng(index)), self.threads, lambda share: self.progress((index + share) / parts)
+        )
 
     def each(self, members: int, fit: Callable[[int], Result]) -> list[Result]:
         """Fit independent members side by side."""
@@ -41,7 +43,7 @@ class Context:
 
         return in_threads(fit_and_report, range(members), min(self.threads, members))
 
-    def nested(self, rng: Generator) -> "Context":
+    def nested(self, rng: Generator) -> "FitContext":
         """For a fit inside one of those members."""
         return replace(self, seed=draw_seed(rng), threads=1, progress=lambda share: self.progress(0.0))
 

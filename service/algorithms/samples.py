@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from service.algorithms.arrays import Columns, Floats, Ints, Matrix
+from service.algorithms.matrix import Columns, Matrix
 from service.algorithms.predictors.design import Design, learn_design
 from service.algorithms.splits import Fold, Ties
 from service.algorithms.trees.binning import Binned, bin_columns
-from service.algorithms.trees.rows import class_totals
+from service.algorithms.trees.node_rows import class_totals
+from service.native.arrays import Floats, Ints
 
 Value = TypeVar("Value")
 

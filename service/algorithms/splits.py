@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints
-from service.algorithms.ordering import rising
+from service.native.arrays import Floats, Ints
+from service.native.sorting import rising
 
 
 class Fold(NamedTuple):

@@ -1,1 +1,1 @@
-"""HTTP only: thin routes with one module for each resource, behind a guard that checks who is asking."""
+"""HTTP only: thin routes behind authentication, and the processes that serve them."""

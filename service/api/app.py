@@ -1,4 +1,4 @@
-"""Put the routes, the docs and the guard together."""
+"""Put the routes, the docs and the middleware together."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,29 +11,29 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from service.api import (
+from service.api.http.problems import Problem, answer_errors_as_problems, problems
+from service.api.middleware.access_log import AccessLog
+from service.api.middleware.authentication import Authentication
+from service.api.middleware.fast_path import FastPath
+from service.api.routes import (
     algorithms,
     aliases,
     datasets,
     health,
     jobs,
-    metrics,
     model_files,
     models,
     open_inference,
     predict,
+    prometheus,
     scorings,
     submissions,
 )
-from service.api.guard import Guard
-from service.api.observer import Observer
-from service.api.pages import add_console
-from service.api.problems import Problem, answer_errors_as_problems, problems
-from service.api.runtime import Runtime
-from service.api.shortcut import Shortcut
-from service.api.tensors import InferenceRequest
+from service.api.routes.console import add_console
+from service.api.server.runtime import Runtime
 from service.bundled import bundled
 from service.errors import Forbidden, InvalidInput, RarefyError, Unauthorized, Unavailable
+from service.protocols.tensors import InferenceRequest
 
 INTRODUCTION = """
 Train ensembles for rare events, and get probabilities that mean what they say. To try it from this page:
@@ -55,17 +55,17 @@ TAGS = {
     "open inference": "Predictions in the Open Inference Protocol (KServe V2), whose errors have their own form.",
     "health": "Probes, which need no key, and metrics.",
 }
-RESOURCES = (datasets, submissions, jobs, models, predict, model_files, scorings, aliases, algorithms, metrics)
+RESOURCES = (datasets, submissions, jobs, models, predict, model_files, scorings, aliases, algorithms, prometheus)
 
 
 def create_app(runtime: Runtime) -> ASGIApp:
     api = create_api()
     api.state.runtime = runtime
-    app: ASGIApp = Guard(Shortcut(api, runtime), runtime.settings, runtime.keys)
+    app: ASGIApp = Authentication(FastPath(api, runtime), runtime.settings, runtime.keys)
     if origins := runtime.settings.cors_origins:
-        # Outside the guard, because a preflight carries no key and a page must be able to read a refusal.
+        # Outside authentication, because a preflight carries no key and a page must be able to read a refusal.
         app = CORSMiddleware(app, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=["*"])
-    return Observer(app)
+    return AccessLog(app)
 
 
 def create_api() -> FastAPI:
@@ -95,7 +95,7 @@ def create_api() -> FastAPI:
 
 
 def _complete_openapi(api: FastAPI) -> None:
-    """Add what FastAPI cannot see, since the guard and the error replies sit outside its routes."""
+    """Add what FastAPI cannot see, since authentication and the error replies sit outside its routes."""
     document = api.openapi()  # FastAPI keeps this very object and serves it
     key = {"type": "http", "scheme": "bearer", "description": "From `rarefy keys create`. Not needed on loopback."}
     document["components"]["securitySchemes"] = {"key": key}

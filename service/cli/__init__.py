@@ -2,7 +2,7 @@
 
 import typer
 
-from service.cli import admin, scoring, stored, training
+from service.cli import admin, resources, scoring, training
 from service.cli.failure import OneLineMistakes
 
 app = typer.Typer(
@@ -13,5 +13,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (training, scoring, stored, admin):
+for group in (training, scoring, resources, admin):
     app.add_typer(group.commands)

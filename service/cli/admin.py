@@ -12,7 +12,7 @@ from service.cli.configuration import read_settings
 from service.cli.failure import fail, plain_errors
 
 if TYPE_CHECKING:
-    from service.store.database import Database
+    from service.store.database.transactions import Database
 
 commands = typer.Typer()
 keys = typer.Typer(help="Create, list and revoke API keys. A running server follows within a second.")
@@ -47,13 +47,13 @@ def serve(
         host=host, port=port, data_dir=data_dir, workers=workers, http_workers=http_workers, require_key=require_key
     )
     if settings.http_workers == 1:
-        from service.jobs.forkserver import launch
+        from service.jobs.executors.forkserver import launch
 
         launch()  # so that it loads its libraries while this process loads its own
-    from service.api import server
+    from service.api.server.serve import serve as run_server
 
     with plain_errors():
-        server.serve(settings)
+        run_server(settings)
 
 
 @commands.command()
@@ -67,7 +67,7 @@ def worker(
     settings = read_settings(host=host, data_dir=data_dir, workers=workers)
     if settings.dask_scheduler is None:
         fail("A worker needs a cluster to join; set RAREFY_DASK_SCHEDULER, as in tcp://scheduler:8786.")
-    from service.jobs.joining import work
+    from service.jobs.executors.dask.worker import work
 
     with plain_errors():
         work(settings, status_port)

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 import uvicorn
 
 from service.api.app import create_app
-from service.api.runtime import Runtime, Seat
+from service.api.server.runtime import Runtime, Seat
 from service.cli.client import FIRST_START
 from service.cli.terminal import progress_bar
 from service.settings import Settings

@@ -20,7 +20,7 @@ DEFAULT_KINDS = {
 }
 
 Table = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, Parquet, JSON or ARFF.")]
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, or an alias.")]
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, or an alias.")]
 Read = Annotated[
     list[str] | None, typer.Option("--read", metavar="NAME=VALUE", help="A reading option, such as sheet=2024.")
 ]

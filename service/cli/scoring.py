@@ -10,14 +10,14 @@ from typing import Annotated, BinaryIO
 import typer
 
 from service.cli.failure import Exit, fail
-from service.cli.options import AsJson, Folder, Key, ModelName, Read, Table, Url, connect, pairs, require_file
+from service.cli.options import AsJson, Folder, Key, ModelArgument, Read, Table, Url, connect, pairs, require_file
 
 commands = typer.Typer()
 
 
 @commands.command()
 def predict(
-    model_name: ModelName,
+    model_name: ModelArgument,
     file: Table,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file.", show_default="CSV on stdout")

@@ -20,7 +20,7 @@ from service.cli.options import (
     require_file,
     with_fields,
 )
-from service.cli.stored import Force, show_model
+from service.cli.resources import Force, show_model
 
 if TYPE_CHECKING:
     from service.cli.client import Client, Json
@@ -29,11 +29,11 @@ COMPARED = ("auto", "random_forest", "lightgbm")
 
 commands = typer.Typer()
 
-Target = Annotated[str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")]
+TargetOption = Annotated[str, typer.Option("--target", "-t", metavar="COLUMN", help="The column to predict.")]
 Positive = Annotated[
     str | None, typer.Option(metavar="LABEL", help="With two classes, the one to detect.", show_default="the rarer")
 ]
-Task = Annotated[
+TaskOption = Annotated[
     Literal["classification", "regression"] | None, typer.Option(help="Needed if the target is many whole numbers.")
 ]
 Exclude = Annotated[
@@ -48,12 +48,12 @@ Fields = Annotated[
 @commands.command()
 def train(
     file: Table,
-    target: Target,
+    target: TargetOption,
     method: Annotated[
         str, typer.Option("--method", "-m", metavar="NAME", help="One of `rarefy list methods`.")
     ] = "auto",
     positive_label: Positive = None,
-    task: Task = None,
+    task: TaskOption = None,
     exclude: Exclude = None,
     fields: Fields = None,
     read: Read = None,
@@ -88,7 +88,7 @@ def train(
 @commands.command()
 def compare(
     file: Table,
-    target: Target,
+    target: TargetOption,
     methods: Annotated[
         list[str] | None,
         typer.Option(
@@ -100,7 +100,7 @@ def compare(
         ),
     ] = None,
     positive_label: Positive = None,
-    task: Task = None,
+    task: TaskOption = None,
     exclude: Exclude = None,
     fields: Fields = None,
     read: Read = None,

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from service.errors import RarefyError, StorageAway, Unavailable
-from service.jobs.orders import Order, Outcome
+from service.jobs.messages import JobMessage, JobOutcome
 from service.jobs.queue import Queue
-from service.jobs.tasks import Context, Crashed, Executor, Handle, Stopped, Task
+from service.jobs.tasks import Crashed, Executor, Handle, Stopped, Task, TaskContext
 from service.logs import fields, log_ids
 
 TICK_SECONDS = 0.25
@@ -18,10 +18,10 @@ TICK_SECONDS = 0.25
 log = logging.getLogger(__name__)
 
 
-def run_job(context: Context, order: Order) -> Outcome:
-    from service.jobs.work import HANDLERS  # late, so that only workers load what training needs
+def run_job(context: TaskContext, message: JobMessage) -> JobOutcome:
+    from service.jobs.handlers import HANDLERS  # late, so that only workers load what training needs
 
-    return HANDLERS[order.kind](context, order)
+    return HANDLERS[message.kind](context, message)
 
 
 class Dispatcher:
@@ -32,7 +32,7 @@ class Dispatcher:
         self._executor = executor
         self._slots = slots
         self._on_change = on_change
-        self._running: dict[tuple[str, int], tuple[Order, Handle]] = {}
+        self._running: dict[tuple[str, int], tuple[JobMessage, Handle]] = {}
         self._wake = threading.Event()
         self._closing = threading.Event()
         self._attendants = ThreadPoolExecutor(slots, "job")
@@ -45,8 +45,8 @@ class Dispatcher:
         self._wake.set()
 
     def stop_job(self, job_id: str) -> None:
-        for order, handle in self._running.copy().values():
-            if order.job_id == job_id:
+        for message, handle in self._running.copy().values():
+            if message.job_id == job_id:
                 handle.stop.set()
 
     def close(self) -> None:
@@ -75,42 +75,42 @@ class Dispatcher:
 
     def _tick(self) -> None:
         # Renewing comes first, so that a pause of this process or the database does not cost it its own jobs.
-        for order, handle in self._running.copy().values():
-            if not self._queue.renew(order, handle.progress, handle.stage):
+        for message, handle in self._running.copy().values():
+            if not self._queue.renew(message, handle.progress, handle.stage):
                 handle.stop.set()
         self._queue.recover_lapsed()
 
     def _fill_slots(self) -> None:
-        while self._executor.ready and len(self._running) < self._slots and (order := self._queue.claim()):
+        while self._executor.ready and len(self._running) < self._slots and (message := self._queue.claim()):
             handle = Handle()
-            self._running[order.job_id, order.attempt] = order, handle
-            self._attendants.submit(self._attend, order, handle)
+            self._running[message.job_id, message.attempt] = message, handle
+            self._attendants.submit(self._attend, message, handle)
 
-    def _attend(self, order: Order, handle: Handle) -> None:
-        log_ids.set({"job_id": order.job_id})
-        log.info("Job started", extra=fields(kind=order.kind, attempt=order.attempt))
+    def _attend(self, message: JobMessage, handle: Handle) -> None:
+        log_ids.set({"job_id": message.job_id})
+        log.info("Job started", extra=fields(kind=message.kind, attempt=message.attempt))
         try:
-            self._record(self._run(order, handle))
+            self._record(self._run(message, handle))
         except Exception:
-            log.exception("Job %s could not be recorded; it runs again when its lease lapses", order.job_id)
+            log.exception("Job %s could not be recorded; it runs again when its lease lapses", message.job_id)
         finally:
-            del self._running[order.job_id, order.attempt]
-            self._on_change(order.job_id)
+            del self._running[message.job_id, message.attempt]
+            self._on_change(message.job_id)
             self._wake.set()
 
-    def _run(self, order: Order, handle: Handle) -> Callable[[], None]:
+    def _run(self, message: JobMessage, handle: Handle) -> Callable[[], None]:
         """Do the work, and give the write that records its end."""
         try:
-            task = Task(run_job, (order,), waits_for_tasks=order.kind in ("train", "compare"))
+            task = Task(run_job, (message,), waits_for_tasks=message.kind in ("train", "compare"))
             outcome = self._executor.run(task, handle)
         except (Stopped, StorageAway):
-            return partial(self._queue.hand_back, order)
+            return partial(self._queue.hand_back, message)
         except Crashed as error:
-            log.warning("Job %s, attempt %d: %s", order.job_id, order.attempt, error)
-            return partial(self._queue.crash, order, str(error))
+            log.warning("Job %s, attempt %d: %s", message.job_id, message.attempt, error)
+            return partial(self._queue.crash, message, str(error))
         except RarefyError as error:
-            return partial(self._queue.fail, order, str(error))
-        return partial(self._queue.succeed, order, outcome)
+            return partial(self._queue.fail, message, str(error))
+        return partial(self._queue.succeed, message, outcome)
 
     def _record(self, write: Callable[[], None]) -> None:
         """Finished work is worth keeping while the database is away."""

@@ -12,13 +12,13 @@ from sqlalchemy import event, exc, func, select
 from sqlalchemy.orm import Session, object_session
 
 from service.errors import Conflict, InvalidInput, QueueFull
-from service.jobs.orders import Order, Outcome, StoredTable
+from service.jobs.messages import JobMessage, JobOutcome, StoredTable
 from service.logs import fields
 from service.settings import Settings
-from service.store.database import Database
+from service.store.database.orm import ACTIVE, DatasetRow, JobKind, JobRow, JobStatus, Json, ModelRow
+from service.store.database.queries import find
+from service.store.database.transactions import Database
 from service.store.ids import new_id, now
-from service.store.records import find
-from service.store.schema import ACTIVE, DatasetRow, JobKind, JobRow, JobStatus, Json, ModelRow
 from service.telemetry import JOBS_ENDED
 
 MAX_LAPSES = 10
@@ -87,7 +87,7 @@ class Queue:
         with self._database.read() as session:
             return dict(session.execute(counts).all())
 
-    def claim(self) -> Order | None:
+    def claim(self) -> JobMessage | None:
         """Take the oldest queued job."""
         with self._database.write() as session:
             job = session.scalar(_OLDEST_QUEUED)
@@ -99,41 +99,41 @@ class Queue:
             model = find(session, ModelRow, job.input_model_id) if job.input_model_id else None
             training = _training_dataset(session, model) if model and job.kind == "evaluate" else None
         table = StoredTable(dataset.blob, dataset.profile)
-        return Order(job.id, job.attempt, job.kind, job.request, table, model.blob if model else None, training)
+        return JobMessage(job.id, job.attempt, job.kind, job.request, table, model.blob if model else None, training)
 
-    def renew(self, order: Order, progress: float, stage: str) -> bool:
+    def renew(self, message: JobMessage, progress: float, stage: str) -> bool:
         """Extend the lease and record progress. False means that the job is no longer this worker's."""
         with self._database.write() as session:
-            if job := _held(session, order):
+            if job := _held(session, message):
                 job.lease_until, job.progress, job.stage = self._lease_end(), progress, stage
         return job is not None
 
-    def succeed(self, order: Order, outcome: Outcome) -> None:
+    def succeed(self, message: JobMessage, outcome: JobOutcome) -> None:
         with self._database.write() as session:
-            if job := _held(session, order):
+            if job := _held(session, message):
                 _end(job, "succeeded")
                 job.progress, job.result, job.warnings = 1.0, outcome.result, list(outcome.warnings)
                 job.blob = outcome.blob
                 job.model_id = outcome.models[0].id if outcome.models else None
                 session.add_all(model.row(job_id=job.id, dataset_id=job.dataset_id) for model in outcome.models)
 
-    def fail(self, order: Order, error: str) -> None:
+    def fail(self, message: JobMessage, error: str) -> None:
         with self._database.write() as session:
-            if job := _held(session, order):
+            if job := _held(session, message):
                 _end(job, "failed", error)
 
-    def crash(self, order: Order, error: str) -> None:
+    def crash(self, message: JobMessage, error: str) -> None:
         with self._database.write() as session:
-            if job := _held(session, order):
+            if job := _held(session, message):
                 job.crashes += 1
                 if job.crashes < self._settings.max_crashes:
                     _requeue(job)
                 else:
                     _end(job, "failed", f"Stopped retrying after attempt {job.attempt}. {error}")
 
-    def hand_back(self, order: Order) -> None:
+    def hand_back(self, message: JobMessage) -> None:
         with self._database.write() as session:
-            if job := _held(session, order):
+            if job := _held(session, message):
                 _requeue(job)
 
     def recover_lapsed(self) -> None:
@@ -169,9 +169,9 @@ def _training_dataset(session: Session, model: ModelRow) -> StoredTable | None:
     return StoredTable(dataset.blob, dataset.profile) if dataset else None
 
 
-def _held(session: Session, order: Order) -> JobRow | None:
-    job = session.get(JobRow, order.job_id, with_for_update=True)
-    return job if job and job.status == "running" and job.attempt == order.attempt else None
+def _held(session: Session, message: JobMessage) -> JobRow | None:
+    job = session.get(JobRow, message.job_id, with_for_update=True)
+    return job if job and job.status == "running" and job.attempt == message.attempt else None
 
 
 def _requeue(job: JobRow) -> None:

@@ -8,10 +8,10 @@ from typing import Any, Protocol
 from service.errors import RarefyError, TooLarge
 from service.logs import log_ids
 from service.settings import Settings
-from service.store.blobs import BlobStore
+from service.store.blobs.blob_store import BlobStore
 from service.store.scratch import Scratch
 
-Report = Callable[[float, str], None]
+ReportProgress = Callable[[float, str], None]
 
 
 @dataclass(frozen=True)
@@ -26,13 +26,13 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Context:
+class TaskContext:
     """What a task may use. It has no database: only the dispatcher records an outcome."""
 
     blobs: BlobStore
     scratch: Scratch
     settings: Settings
-    report: Report
+    report: ReportProgress
 
     @property
     def threads(self) -> int:

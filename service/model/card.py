@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from service.algorithms.methods.base import Task
+from service.algorithms.methods.base import LearningTask
 from service.model.encoding import DatePart
-from service.model.records import MethodRecord, RuleRecord
+from service.model.specification_records import MethodRecord, RuleRecord
 from service.notices import Notice
 from service.tables import ColumnType
 
@@ -142,7 +142,7 @@ class Trial(Described):
 
 
 class ModelCard(Described):
-    task: Task
+    task: LearningTask
     """Whether it predicts a class or a number."""
     target: str = Field(examples=["fraud"])
     """The column that it predicts."""

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
-from service.algorithms.arrays import Floats, Ints, Matrix
+from service.algorithms.matrix import Matrix
+from service.native.arrays import Floats, Ints
 from service.tables import Column, parse_cell
 
 MAX_CATEGORIES = 200_000
@@ -53,7 +54,7 @@ def learn_feature(column: Column, cells: pa.ChunkedArray) -> Feature:
 
 
 def as_numbers(cells: pa.ChunkedArray, categories: pa.Array | None = None) -> Floats:
-    """Numbers as they are, times as seconds, and categories as codes. A gap or an unseen category is NaN."""
+    """Numbers as they are, times as seconds, and categories as codes. A missing value or an unseen category is NaN."""
     if categories is not None:
         cells = pc.index_in(cells.cast(pa.string()), value_set=categories)
     if pa.types.is_timestamp(cells.type):

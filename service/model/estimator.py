@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from service.algorithms.arrays import Floats
 from service.errors import InvalidInput
 from service.model.card import ModelCard
 from service.model.file import load_model
 from service.model.model import Model, Prediction
+from service.native.arrays import Floats
 from service.tables import Column, parse_records
-from service.tables.arrays import convert_strictly
-from service.tables.names import locate
+from service.tables.column_matching import locate
+from service.tables.decoding.cell_arrays import convert_strictly
 
 
 def load(path: str | PathLike[str]) -> "Classifier | Regressor":
@@ -26,7 +26,7 @@ def load(path: str | PathLike[str]) -> "Classifier | Regressor":
     return Regressor(model) if model.card.classes is None else Classifier(model)
 
 
-class Fitted(BaseEstimator):  # type: ignore[misc]
+class LoadedEstimator(BaseEstimator):  # type: ignore[misc]
     """`x` is a DataFrame, an Arrow table or a list of dicts, or else a matrix in the order of `feature_names_in_`."""
 
     def __init__(self, model: Model) -> None:
@@ -38,7 +38,7 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
-    def __sklearn_clone__(self) -> "Fitted":
+    def __sklearn_clone__(self) -> "LoadedEstimator":
         return self
 
     @property
@@ -68,7 +68,7 @@ class Fitted(BaseEstimator):  # type: ignore[misc]
         return prediction
 
 
-class Classifier(ClassifierMixin, Fitted):  # type: ignore[misc]
+class Classifier(ClassifierMixin, LoadedEstimator):  # type: ignore[misc]
     @property
     def classes_(self) -> np.ndarray:
         """Strings, as the training table spelled them."""
@@ -82,7 +82,7 @@ class Classifier(ClassifierMixin, Fitted):  # type: ignore[misc]
         return self._predict(x).values
 
 
-class Regressor(RegressorMixin, Fitted):  # type: ignore[misc]
+class Regressor(RegressorMixin, LoadedEstimator):  # type: ignore[misc]
     def predict(self, x: Any) -> Floats:
         return self._predict(x).values[:, 0]
 
@@ -104,7 +104,7 @@ def _as_table(x: Any, columns: list[Column]) -> pa.Table:
 
 def _as_array(cells: Any) -> pa.Array:
     try:
-        array = pa.array(cells, from_pandas=True)  # NaN is a gap
+        array = pa.array(cells, from_pandas=True)  # NaN is a missing value
     except (pa.ArrowInvalid, pa.ArrowTypeError):  # cells of mixed types
         return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
     array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

@@ -15,8 +15,8 @@ from service.algorithms.predictors.base import AnyPredictor, ArrayStore, FloatVe
 from service.errors import InvalidInput
 from service.model.card import ModelCard
 from service.model.encoding import Encoder, Feature
-from service.model.evidence import Evidence
 from service.model.model import Model
+from service.model.out_of_fold import OutOfFold
 from service.model.report import Report
 from service.model.upgrades import FORMAT_VERSION, upgrade
 from service.notices import Notice
@@ -33,7 +33,7 @@ class _Manifest(BaseModel):
     predictor: AnyPredictor
     typical_row: FloatVector
     report: Report | None
-    evidence: Evidence | None
+    out_of_fold: OutOfFold | None
 
 
 def save_model(model: Model, path: Path) -> None:
@@ -45,7 +45,7 @@ def save_model(model: Model, path: Path) -> None:
         predictor=model.predictor,
         typical_row=model.typical_row,
         report=model.report,
-        evidence=model.evidence,
+        out_of_fold=model.out_of_fold,
     )
     arrays: ArrayStore = {}
     text = orjson.dumps(manifest.model_dump(mode="json", context=arrays))
@@ -118,7 +118,7 @@ def _assemble(fields: dict[str, object], arrays: ArrayStore) -> Model:
     require((card.threshold is not None) == (n_classes == 2), "threshold")
     require(n_classes != 2 or card.positive_label in (card.classes or ()), "positive label")
     require(n_classes <= 2 or len(card.label_weights or ()) == n_classes, "label weights")
-    if stored.evidence is not None:
+    if stored.out_of_fold is not None:
         require(card.metrics and stored.report, "metrics")
-        stored.evidence.check(n_classes)
-    return Model(card, encoder, stored.predictor, stored.typical_row, stored.report, stored.evidence)
+        stored.out_of_fold.check(n_classes)
+    return Model(card, encoder, stored.predictor, stored.typical_row, stored.report, stored.out_of_fold)

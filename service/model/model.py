@@ -9,14 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from service import notices
-from service.algorithms.arrays import Floats, Ints, Matrix
+from service.algorithms.matrix import Matrix
 from service.algorithms.predictors.base import ArrayStore, Predictor
-from service.algorithms.threads import in_threads
 from service.errors import InvalidInput
 from service.model.card import ModelCard
 from service.model.encoding import Cells, Encoder
-from service.model.evidence import Evidence
+from service.model.out_of_fold import OutOfFold
 from service.model.report import Report
+from service.native.arrays import Floats, Ints
+from service.native.threads import in_threads
 from service.notices import Notice
 from service.tables import Column, parse_records
 
@@ -41,7 +42,7 @@ class Model:
     predictor: Predictor
     typical_row: Floats  # each feature's median or commonest code in training
     report: Report | None = None
-    evidence: Evidence | None = None
+    out_of_fold: OutOfFold | None = None
 
     @property
     def columns(self) -> list[Column]:
@@ -50,7 +51,7 @@ class Model:
     @cached_property
     def nbytes(self) -> int:
         arrays: ArrayStore = {}
-        for part in filter(None, (self.predictor, self.evidence)):
+        for part in filter(None, (self.predictor, self.out_of_fold)):
             part.model_dump(context=arrays)
         return sum(array.nbytes for array in arrays.values()) + BYTES_PER_CATEGORY * int(self.encoder.levels.sum())
 
@@ -92,11 +93,11 @@ class Model:
         values, names = np.concatenate(chunks), dict.fromkeys(name for chunk in unseen for name in chunk)
         return Prediction(values, self._labels(values), _warnings(names))
 
-    def decide(self, chances: Matrix) -> Ints:
+    def decide(self, probabilities: Matrix) -> Ints:
         """The index of each row's label."""
         if self.card.threshold is None:
-            return np.asarray((chances * np.array(self.card.label_weights)).argmax(axis=1))
-        is_positive = chances[:, self.positive] >= self.card.threshold
+            return np.asarray((probabilities * np.array(self.card.label_weights)).argmax(axis=1))
+        is_positive = probabilities[:, self.positive] >= self.card.threshold
         return (is_positive if self.positive else ~is_positive).astype(np.int64)
 
     @cached_property

@@ -14,6 +14,9 @@ Manifest = dict[str, Any]
 def _from_1(manifest: Manifest, arrays: ArrayStore) -> None:
     """Predictors went by their classes' names, warnings by their texts, and every date gave all its parts."""
     manifest["predictor"] = _tagged(manifest["predictor"])
+    for name, array in arrays.items():
+        if array.dtype.names:  # the nodes of trees
+            arrays[name] = array.view([(field.replace("gap", "missing"), kind) for field, kind in array.dtype.descr])
     codes = {"No threshold reaches": "precision_out_of_reach", "Scores are too tied": "budget_unused"}
     manifest["warning_codes"] = [
         next((code for start, code in codes.items() if text.startswith(start)), "unknown")
@@ -22,7 +25,8 @@ def _from_1(manifest: Manifest, arrays: ArrayStore) -> None:
     for feature in manifest["features"]:
         if feature["column"]["type"] == "datetime":
             feature["parts"] = ["instant", "month", "day", "weekday", "hour"]
-    if held_out := manifest["evidence"]:
+    held_out = manifest["out_of_fold"] = manifest.pop("evidence")
+    if held_out:
         held_out["on_model_scale"], held_out["cross_fitted"] = held_out.pop("chances"), held_out.pop("honest_chances")
         held_out["teaches_from"] = None
         if held_out.pop("forward"):  # then a row taught every later period

@@ -5,11 +5,11 @@ from sqlalchemy.orm import Session
 
 from service.errors import Conflict, NotFound
 from service.model import ModelCard
-from service.store.compatibility import breaking_changes
-from service.store.database import Database
+from service.store.alias_compatibility import breaking_changes
+from service.store.database.orm import AliasRow, ModelRow
+from service.store.database.queries import find
+from service.store.database.transactions import Database
 from service.store.ids import new_id, now
-from service.store.records import find
-from service.store.schema import AliasRow, ModelRow
 
 HISTORY_LENGTH = 100
 

@@ -7,10 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 from service.errors import Conflict, Damaged, DiskFull, NotFound
-from service.store.blobs import LocalBlobs, flush, verify
-from service.store.database import SQLITE_FILE, Database
-from service.store.migrate import migrate
-from service.store.records import named_blobs
+from service.store.blobs.blob_store import LocalBlobs, flush, verify
+from service.store.database.migrate import migrate
+from service.store.database.queries import named_blobs
+from service.store.database.transactions import SQLITE_FILE, Database
 
 
 def copy_data(source: Path, destination: Path) -> int:

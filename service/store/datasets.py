@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from service.store.database.orm import DatasetRow, JobRow, Json
+from service.store.database.queries import delete_unless_in_use, find
 from service.store.ids import new_id
-from service.store.records import delete_unless_in_use, find
-from service.store.schema import DatasetRow, JobRow, Json
 from service.store.store import Store
 
 MAX_NAME_LENGTH = 255  # names are indexed, and PostgreSQL cannot index a long one

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from service.errors import Conflict, NotFound
-from service.store.database import Database
+from service.store.database.orm import KeyRow, KeyScope
+from service.store.database.transactions import Database
 from service.store.ids import new_id
-from service.store.schema import KeyRow, KeyScope
 
 
 def create_key(database: Database, name: str, scope: KeyScope) -> str:

@@ -9,9 +9,9 @@ from sqlalchemy import select
 
 from service.errors import Damaged
 from service.model import Model, load_model, warm_up_prediction
-from service.model.pace import Pace, measure_pace
+from service.model.latency import Latency, measure_latency
 from service.store.aliases import get_model
-from service.store.schema import AliasRow, ModelRow
+from service.store.database.orm import AliasRow, ModelRow
 from service.store.store import Store
 
 
@@ -20,12 +20,12 @@ class Loaded:
     id: str
     blob: str
     model: Model
-    pace: Pace
+    latency: Latency
     nbytes: int
 
     @classmethod
     def of(cls, model_id: str, blob: str, model: Model) -> "Loaded":
-        return cls(model_id, blob, model, measure_pace(model), model.nbytes)
+        return cls(model_id, blob, model, measure_latency(model), model.nbytes)
 
 
 class ModelCache:

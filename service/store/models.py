@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from service.model import Model, save_model
 from service.store.aliases import refuse_if_aliased
-from service.store.blobs import BlobStore
+from service.store.blobs.blob_store import BlobStore
+from service.store.database.orm import JobRow, Json, ModelRow
+from service.store.database.queries import delete_unless_in_use, find
 from service.store.ids import new_id
-from service.store.records import delete_unless_in_use, find
-from service.store.schema import JobRow, Json, ModelRow
 from service.store.scratch import Scratch
 from service.store.store import Store
 

@@ -33,7 +33,7 @@ class Scratch:
                 raise DiskFull from error
             raise
 
-    def sweep(self) -> None:
+    def delete_abandoned(self) -> None:
         for path in self.root.glob(f"{PREFIX}*"):
             with suppress(BlockingIOError, FileNotFoundError):
                 if time.time() - path.stat().st_mtime > SECONDS_TO_LOCK:

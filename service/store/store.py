@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from service.errors import Unavailable
 from service.settings import MB, Settings
-from service.store.blobs import BlobStore, LocalBlobs
-from service.store.cache import FileCache
-from service.store.database import Database
-from service.store.migrate import migrate
-from service.store.records import get
-from service.store.schema import InstallationRow
+from service.store.blobs.blob_store import BlobStore, LocalBlobs
+from service.store.blobs.file_cache import FileCache
+from service.store.database.migrate import migrate
+from service.store.database.orm import InstallationRow
+from service.store.database.queries import get
+from service.store.database.transactions import Database
 from service.store.scratch import Scratch
 
 
@@ -46,6 +46,6 @@ def open_blobs(settings: Settings) -> BlobStore:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     if settings.storage_url is None:
         return LocalBlobs(settings.data_dir)
-    from service.store.s3 import S3Blobs  # an extra
+    from service.store.blobs.s3 import S3Blobs  # an extra
 
     return S3Blobs(settings.storage, FileCache(settings.data_dir, settings.storage_cache_mb * MB))

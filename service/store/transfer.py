@@ -10,11 +10,11 @@ from sqlalchemy.orm import Session
 from service.errors import Conflict, Damaged, InvalidInput
 from service.settings import Settings
 from service.store.backup import require_data
-from service.store.blobs import LocalBlobs
-from service.store.database import Database
-from service.store.migrate import migrate
-from service.store.records import named_blobs
-from service.store.schema import InstallationRow, Row
+from service.store.blobs.blob_store import LocalBlobs
+from service.store.database.migrate import migrate
+from service.store.database.orm import InstallationRow, Row
+from service.store.database.queries import named_blobs
+from service.store.database.transactions import Database
 from service.store.scratch import Scratch
 from service.store.store import Store, open_blobs, open_database
 
@@ -39,7 +39,7 @@ def transfer(source: Path, settings: Settings) -> tuple[int, int]:
                 _require_empty(store.database)
             if moves_files:
                 store.blobs.claim(installation)
-            else:  # from now on the old database is refused, or it would sweep away the new one's files
+            else:  # from now on the old database is refused, or it would garbage-collect the new one's files
                 LocalBlobs(source).hand_over(installation)
             keys = named_blobs(snapshot) if moves_files else set()
             for key in keys:

@@ -14,17 +14,18 @@ import pyarrow as pa
 
 from service import notices
 from service.notices import Notice
-from service.tables.arrays import spread
-from service.tables.dates import write_date
+from service.record import Record
+from service.tables.decoding.cell_arrays import spread
+from service.tables.decoding.dates import write_date
 from service.tables.formats.archives import unpack
 from service.tables.formats.layout import no_rows
 from service.tables.formats.raw import Part, RawTable, check_size, describe_left_out, unique_names
 from service.tables.formats.recognise import open_table
-from service.tables.guess import Evidence, Guess, Habits, guess_column
+from service.tables.profiling.column_statistics import SAMPLE_SIZE, ColumnStatistics
+from service.tables.row_lists import places
 from service.tables.scan import Scan, scan
 from service.tables.schema import ColumnProfile, ColumnType, Profile, ReadOptions, TableLimits, unknown_column
-from service.tables.tally import SAMPLE_SIZE, Tally
-from service.tables.wording import places
+from service.tables.type_inference import Guess, Habits, TypeClues, guess_column
 
 _MAX_PASSES = 5
 _MAX_WARNINGS = 50
@@ -59,39 +60,41 @@ class _Reader:
         self.typed = {i for i, cells in enumerate(arrays) if not pa.types.is_string(cells.type)}
         for i in self.typed:
             self.fixed.setdefault(i, "number" if pa.types.is_floating(arrays[i].type) else "datetime")
-        columns = [guess.column for guess in self._guess([self._first_evidence(cells) for cells in arrays])]
+        columns = [guess.column for guess in self._guess([self._first_clues(cells) for cells in arrays])]
         del first, arrays
         for _ in range(_MAX_PASSES):
             result = scan(parts, columns, destination, self.limits)
-            guesses = self._revise(result.tallies)
+            guesses = self._revise(result.by_column)
             if [guess.column for guess in guesses] == columns:
                 break
             columns, parts = [guess.column for guess in guesses], iter(self.raw.parts())
         return self._profile(result, guesses)
 
-    def _first_evidence(self, cells: pa.Array) -> Evidence:
+    def _first_clues(self, cells: pa.Array) -> TypeClues:
         sample = spread(cells, SAMPLE_SIZE)
-        return Evidence(
+        return TypeClues(
             ((text, (len(cells) - cells.null_count) / len(sample)) for text in sample), self.options.gap_words
         )
 
-    def _guess(self, evidence: list[Evidence]) -> list[Guess]:
-        evidence = [Evidence([]) if i in self.typed else found for i, found in enumerate(evidence)]
-        kinds = [self.fixed.get(i) or ("category" if i in self.demoted else e.type()) for i, e in enumerate(evidence)]
-        columns = list(zip(kinds, evidence, strict=True))
+    def _guess(self, clues: list[TypeClues]) -> list[Guess]:
+        clues = [TypeClues([]) if i in self.typed else found for i, found in enumerate(clues)]
+        kinds = [self.fixed.get(i) or ("category" if i in self.demoted else e.type()) for i, e in enumerate(clues)]
+        columns = list(zip(kinds, clues, strict=True))
         habits = Habits.of(columns, self.raw.reading().get("delimiter"))
         return [
             guess_column(n, kind, e, habits, self.options) for n, (kind, e) in zip(self.names, columns, strict=True)
         ]
 
-    def _revise(self, tallies: list[Tally]) -> list[Guess]:
-        guesses = self._guess([tally.evidence() for tally in tallies])
-        for i, (guess, tally) in enumerate(zip(guesses, tallies, strict=True)):
+    def _revise(self, by_column: list[ColumnStatistics]) -> list[Guess]:
+        guesses = self._guess([statistics.clues() for statistics in by_column])
+        for i, (guess, statistics) in enumerate(zip(guesses, by_column, strict=True)):
             if guess.column.type != "category":
                 continue
-            if tally.column.type != "category":
+            if statistics.column.type != "category":
                 self.demoted.add(i)  # every cell was tried, so a sample must not undo this
-            elif not self.options.match_case and (spellings := tally.column.spellings or tally.merged_spellings()):
+            elif not self.options.match_case and (
+                spellings := statistics.column.spellings or statistics.merged_spellings()
+            ):
                 guess.column = guess.column.model_copy(update={"spellings": spellings})
                 guess.notes.append(notices.VALUES_MERGED(column=guess.column.name))
         return guesses
@@ -104,10 +107,10 @@ class _Reader:
         if reading.get("encoding") == "cp1252" and not self.options.encoding:
             warnings.append(notices.WESTERN_ENCODING())
         columns: list[ColumnProfile] = []
-        for i, (tally, guess, given) in enumerate(zip(result.tallies, guesses, self.raw.header, strict=True)):
-            if not given.strip() and not tally.present:
+        for i, (statistics, guess, given) in enumerate(zip(result.by_column, guesses, self.raw.header, strict=True)):
+            if not given.strip() and not statistics.present:
                 continue
-            column = tally.profile(may_be_text=i not in self.fixed)
+            column = statistics.profile(may_be_text=i not in self.fixed)
             unnamed = re.fullmatch(r"|Unnamed: 0(\.\d+)?", given.strip()) and reading.get("header", True)
             outer = not columns or bool(given) or reading["format"] == "parquet"
             index = bool(
@@ -115,18 +118,20 @@ class _Reader:
                 and outer
                 and (column.whole or (column.distinct >= 0.95 * result.rows and column.type != "number"))
             )
-            found = {"row_names": index, "ambiguous": bool(guess.doubt), "merged": bool(tally.column.spellings)}
+            found = {"row_names": index, "ambiguous": bool(guess.doubt), "merged": bool(statistics.column.spellings)}
             columns.append(column.model_copy(update=found))
             if given.strip() and column.name != unique_names([given])[0]:
                 warnings.append(notices.REPEATED_NAME(number=i + 1, column=column.name))
-            warnings += filter(None, [guess.doubt, *guess.notes, _describe_strays(tally)])
+            warnings += filter(None, [guess.doubt, *guess.notes, _describe_strays(statistics)])
         if not columns:
             raise no_rows()
         if len(warnings) > _MAX_WARNINGS:
             warnings[_MAX_WARNINGS:] = [notices.MORE(count=len(warnings) - _MAX_WARNINGS)]
         preview = _preview(result.preview, columns)
         options = self.options.model_copy(update=reading | _shared_habits(columns))
-        return Profile(rows=result.rows, columns=columns, warnings=warnings, preview=preview, reading=options)
+        return Profile(
+            rows=result.rows, columns=columns, warnings=warnings, preview=preview, reading=Record.of(options)
+        )
 
 
 def _peek(parts: Iterator[Callable[[], Part]]) -> tuple[Part, Iterator[Callable[[], Part]]]:
@@ -139,11 +144,14 @@ def _peek(parts: Iterator[Callable[[], Part]]) -> tuple[Part, Iterator[Callable[
     raise no_rows()
 
 
-def _describe_strays(tally: Tally) -> Notice | None:
-    if not tally.strays:
+def _describe_strays(statistics: ColumnStatistics) -> Notice | None:
+    if not statistics.strays:
         return None
-    kind, rows = "number" if tally.column.type == "number" else "date", places("row", tally.stray_rows, tally.strays)
-    return notices.STRAY_CELLS(column=tally.column.name, kind=kind, places=rows)
+    kind, rows = (
+        "number" if statistics.column.type == "number" else "date",
+        places("row", statistics.stray_rows, statistics.strays),
+    )
+    return notices.STRAY_CELLS(column=statistics.column.name, kind=kind, places=rows)
 
 
 def _shared_habits(columns: list[ColumnProfile]) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""One pass over a raw table: type each part, tally it and write it, on all cores and in bounded memory."""
+"""One pass over a raw table: type each part, profile it and write it, on all cores and in bounded memory."""
 
 import os
 from collections import deque
@@ -13,11 +13,11 @@ from typing import TypeVar
 import pyarrow as pa
 
 from service.notices import Wording
-from service.tables.arrays import Converted, convert, drop_gap_numbers
+from service.tables.arrow_file import arrow_schema
+from service.tables.decoding.cell_arrays import Converted, convert, drop_missing_numbers
 from service.tables.formats.raw import Part, check_size
+from service.tables.profiling.column_statistics import ColumnStatistics, has_many_values
 from service.tables.schema import Column, TableLimits
-from service.tables.stored import arrow_schema
-from service.tables.tally import Tally, has_many_values
 
 Result = TypeVar("Result")
 
@@ -27,14 +27,14 @@ _PREVIEW_ROWS = 10
 
 @dataclass
 class Scan:
-    tallies: list[Tally]
+    by_column: list[ColumnStatistics]
     rows: int = 0
     preview: pa.Table | None = None
     left_out: list[dict[Wording, list[int]]] = field(default_factory=list)
 
 
 def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: Path, limits: TableLimits) -> Scan:
-    result, schema = Scan([Tally(column) for column in columns]), arrow_schema(columns)
+    result, schema = Scan([ColumnStatistics(column) for column in columns]), arrow_schema(columns)
 
     def type_part(number: int, load: Callable[[], Part]) -> tuple[Part, list[Converted]]:
         part = load()
@@ -54,8 +54,8 @@ def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: P
             check_size(limits, rows=result.rows)
             if not len(part):
                 continue
-            for tally, typed in zip(result.tallies, converted, strict=True):
-                tally.add(typed)
+            for statistics, typed in zip(result.by_column, converted, strict=True):
+                statistics.add(typed)
             table = pa.Table.from_arrays([typed.values for typed in converted], schema=schema)
             writer.write_table(table)
             result.preview = result.preview or table[:_PREVIEW_ROWS]
@@ -66,7 +66,7 @@ def _convert(part: Part, index: int, column: Column, *, as_text: bool) -> Conver
     plain = part.plain_numbers(index) if column.type == "number" and not as_text else None
     # Whether a label is spelled 1.0 or 1.00 is only in its text.
     if plain and (not plain.marks or (plain.marks == column.decimal and has_many_values(plain.values))):
-        return Converted(plain.values, drop_gap_numbers(plain.values, column))
+        return Converted(plain.values, drop_missing_numbers(plain.values, column))
     return convert(part.cells(index), column)
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from service.errors import InvalidInput
 from service.notices import Notice
+from service.record import Record
 
 ColumnType = Literal["number", "category", "datetime", "text"]
 DecimalMark = Literal[".", ","]
@@ -46,7 +47,7 @@ class ColumnProfile(Column):
         }
     )
 
-    missing: int = Field(description="How many cells are gaps.")
+    missing: int = Field(description="How many cells are missing.")
     distinct: int = Field(description="How many different values there are: exact to 8,192, then within about 2%.")
     values: dict[str, int] | None = Field(
         default=None, description=f"The count of each value, if there are at most {MAX_VALUES_SHOWN}."
@@ -110,8 +111,10 @@ class Profile(BaseModel):
     preview: list[dict[str, float | str | None]] = Field(
         default=[], description="The first rows, as typed.", examples=[[{"amount": 12.5, "fraud": "no"}]]
     )
-    reading: ReadOptions = Field(
-        default=ReadOptions(), description="How the file was read. Each field is also an option of the upload."
+    reading: Record = Field(
+        default_factory=Record,
+        examples=[{"format": "csv", "delimiter": ","}],
+        description="How the file was read. Each field is also an option of the upload.",
     )
 
     def find(self, name: str) -> ColumnProfile:

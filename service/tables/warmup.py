@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from service.tables.csv_rows import parse_csv
-from service.tables.distinct import DistinctCounter
+from service.tables.csv_body import parse_csv
+from service.tables.profiling.distinct_counts import DistinctCounter
 from service.tables.schema import Column
 
 

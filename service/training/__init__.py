@@ -1,1 +1,1 @@
-"""From a table and a specification to a calibrated model with honest metrics."""
+"""From a table and a specification to a calibrated model with out-of-fold metrics."""

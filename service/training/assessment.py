@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Flags, Floats
 from service.algorithms.calibration import align_calibrator, learn_calibrator
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.calibrated import Calibrated, Calibrator
-from service.algorithms.thinning import pool_by_rank
+from service.algorithms.rank_pooling import pool_by_rank
 from service.model import Metrics, Report
-from service.model.evidence import Evidence
-from service.model.schemes import MAX_FOLDS
+from service.model.out_of_fold import OutOfFold
+from service.model.validation_methods import MAX_FOLDS
+from service.native.arrays import Flags, Floats
 from service.training.blending import Blender, learn_blender
-from service.training.bootstrap import Bootstrap
-from service.training.curves import binned_means, class_curves
-from service.training.importance import all_probed_rows, rank_features
-from service.training.metrics import regression_metrics, score_metrics
-from service.training.problem import Problem
+from service.training.evaluation.bootstrap import Bootstrap
+from service.training.evaluation.curves import binned_means, class_curves
+from service.training.evaluation.importance import all_probed_rows, rank_features
+from service.training.evaluation.metrics import regression_metrics, score_metrics
+from service.training.preparation.prepared_data import PreparedData
 
 KEPT_CELLS = 400_000  # rows times classes that a model keeps exactly
 
@@ -40,17 +40,17 @@ class Assessment(NamedTuple):
     blend_weights: Floats
     metrics: Metrics | None = None
     report: Report | None = None
-    evidence: Evidence | None = None
+    out_of_fold: OutOfFold | None = None
 
 
 class HeldOut:
     """The rows that were held out, fold after fold."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, samples = problem, problem.samples
-        self.rows = np.concatenate([fold.test for fold in problem.folds])
-        self.y, self.labels, self.weights = samples.y[self.rows], samples.labels[self.rows], problem.weights[self.rows]
-        self.scored = problem.cross_fit.scored
+    def __init__(self, prepared: PreparedData) -> None:
+        self.prepared, samples = prepared, prepared.samples
+        self.rows = np.concatenate([fold.test for fold in prepared.folds])
+        self.y, self.labels, self.weights = samples.y[self.rows], samples.labels[self.rows], prepared.weights[self.rows]
+        self.scored = prepared.cross_fit.scored
         ties = samples.ties.take(self.rows[self.scored])
         self.bootstrap = Bootstrap(self.weights[self.scored], ties.units, ties.times)
 
@@ -62,11 +62,11 @@ class HeldOut:
         return learn_calibrator(scores[rows], self.labels[rows], self.weights[rows])
 
     def measure(self, outputs: Floats, ranking: Floats | None = None) -> Metrics:
-        problem, scored = self.problem, self.scored
-        if not problem.classes:
+        prepared, scored = self.prepared, self.scored
+        if not prepared.classes:
             return regression_metrics(outputs[scored, 0], self.y[scored], self.bootstrap)
         ranking = outputs if ranking is None else ranking
-        truth = self.labels[scored], problem.classes, problem.positive
+        truth = self.labels[scored], prepared.classes, prepared.positive
         return score_metrics(ranking[scored], outputs[scored], *truth, self.bootstrap)
 
 
@@ -78,19 +78,19 @@ class _Probabilities(NamedTuple):
 
 
 def assess(held: HeldOut, candidates: Sequence[FittedCandidate]) -> Assessment:
-    assess_task = _assess_classifier if held.problem.classes else _assess_regression
+    assess_task = _assess_classifier if held.prepared.classes else _assess_regression
     return assess_task(held, candidates, held.blender(candidates))
 
 
 def _assess_regression(held: HeldOut, candidates: Sequence[FittedCandidate], blender: Blender) -> Assessment:
     scores = [each.out_of_fold for each in candidates]
     predictions = blender.apply(scores).copy()
-    for teachers, own in held.problem.cross_fit.turns():
+    for teachers, own in held.prepared.cross_fit.turns():
         predictions[own] = held.blender(candidates, teachers).apply(scores)[own]
     scored, probes = held.scored, _blended_probes(candidates, blender)
     weights = held.weights[scored]
     report = Report(
-        importance=rank_features(held.problem, probes.reshape(candidates[0].probes.shape)),
+        importance=rank_features(held.prepared, probes.reshape(candidates[0].probes.shape)),
         predicted_against_actual=binned_means(predictions[scored, 0], held.y[scored], weights, weights),
     )
     predictor = blender.wrap([each.predictor for each in candidates])
@@ -98,20 +98,20 @@ def _assess_regression(held: HeldOut, candidates: Sequence[FittedCandidate], ble
 
 
 def _assess_classifier(held: HeldOut, candidates: Sequence[FittedCandidate], blender: Blender) -> Assessment:
-    problem, scored = held.problem, held.scored
+    prepared, scored = held.prepared, held.scored
     blended = blender.apply([each.out_of_fold for each in candidates])
     calibrator, probes = held.calibrator(blended), _blended_probes(candidates, blender)
     probabilities = _cross_fit(held, candidates, blended, calibrator)
     # With two classes a calibrator cannot reorder rows, so ranking by the model's own adds no bias, and less noise.
-    ranking = probabilities.on_model_scale if len(problem.classes) == 2 else probabilities.cross_fitted
-    truth = held.labels[scored], held.weights[scored], problem.classes, problem.positive
+    ranking = probabilities.on_model_scale if len(prepared.classes) == 2 else probabilities.cross_fitted
+    truth = held.labels[scored], held.weights[scored], prepared.classes, prepared.positive
     report = Report(
-        importance=rank_features(problem, calibrator.apply(probes).reshape(candidates[0].probes.shape)),
+        importance=rank_features(prepared, calibrator.apply(probes).reshape(candidates[0].probes.shape)),
         curves=class_curves(ranking[scored], probabilities.cross_fitted[scored], *truth),
     )
     predictor = Calibrated(
         inner=blender.wrap([each.predictor for each in candidates]),
-        calibrator=_aligned(problem, calibrator, probes, blender.apply([each.in_sample for each in candidates])),
+        calibrator=_aligned(prepared, calibrator, probes, blender.apply([each.in_sample for each in candidates])),
     )
     metrics = held.measure(probabilities.cross_fitted, ranking)
     return Assessment(predictor, blender.weights, metrics, report, _kept_rows(held, probabilities))
@@ -127,35 +127,35 @@ def _cross_fit(
     """A part that has nothing to learn from keeps the model's own blend and calibrator. It is not measured."""
     on_model_scale = calibrator.apply(blended)
     cross_fitted = on_model_scale.copy()
-    for teachers, own in held.problem.cross_fit.turns():
+    for teachers, own in held.prepared.cross_fit.turns():
         scores = held.blender(candidates, teachers).apply([each.out_of_fold for each in candidates])
         on_model_scale[own] = calibrator.apply(scores[own])
         cross_fitted[own] = held.calibrator(scores, teachers).apply(scores[own])
     return _Probabilities(on_model_scale, cross_fitted)
 
 
-def _aligned(problem: Problem, calibrator: Calibrator, probes: Floats, in_sample: Floats) -> Calibrator:
-    shares = np.bincount(problem.samples.labels, problem.weights) / problem.weights.sum()
+def _aligned(prepared: PreparedData, calibrator: Calibrator, probes: Floats, in_sample: Floats) -> Calibrator:
+    shares = np.bincount(prepared.samples.labels, prepared.weights) / prepared.weights.sum()
     out_of_fold = probes[-len(in_sample) :]  # the last probes have no column shuffled
     return align_calibrator(
-        calibrator, out_of_fold, in_sample, problem.samples.labels[all_probed_rows(problem)], shares
+        calibrator, out_of_fold, in_sample, prepared.samples.labels[all_probed_rows(prepared)], shares
     )
 
 
-def _kept_rows(held: HeldOut, probabilities: _Probabilities) -> Evidence:
+def _kept_rows(held: HeldOut, probabilities: _Probabilities) -> OutOfFold:
     """In a large table the easy rows are pooled, so that the model's file does not grow with it."""
     rows, n_classes = probabilities.on_model_scale.shape
-    parts, teaches_from = cross_fit = held.problem.cross_fit
+    parts, teaches_from = cross_fit = held.prepared.cross_fit
     turns = parts if teaches_from is None else np.unique(parts * (MAX_FOLDS + 1) + teaches_from, return_inverse=True)[1]
     strata = turns * n_classes + held.labels
     most = rows if rows * n_classes <= KEPT_CELLS else max(KEPT_CELLS // n_classes // (strata.max() + 1), 50)
     pools = pool_by_rank(strata, -probabilities.on_model_scale[np.arange(rows), held.labels], int(most))
     weights = pools.total(held.weights)
-    return Evidence(
+    return OutOfFold(
         labels=held.labels[pools.rows],
         weights=weights,
         **cross_fit.take(pools.rows)._asdict(),
         on_model_scale=probabilities.on_model_scale[pools.rows],
         cross_fitted=probabilities.cross_fitted[pools.rows],
-        amounts={name: pools.total(held.weights * v[held.rows]) / weights for name, v in held.problem.amounts.items()},
+        amounts={name: pools.total(held.weights * v[held.rows]) / weights for name, v in held.prepared.amounts.items()},
     )

@@ -1,7 +1,7 @@
 """Learn how to combine candidates from their out-of-fold scores.
 
 Each candidate is calibrated, and their log-probabilities are averaged. Choosing the weights freely would overfit a few
-rare rows, so they are pulled toward a fixed blend, and move only as far as the evidence warrants.
+rare rows, so they are pulled toward a fixed blend, and move only as far as the scores warrant.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,12 +11,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from service.algorithms.arrays import Floats, Ints, class_means
 from service.algorithms.calibration import learn_calibrator
+from service.algorithms.matrix import class_means
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.calibrated import Calibrated, Calibrator
 from service.algorithms.predictors.combined import LEAST_PROBABILITY, Pooling, average, pool
-from service.algorithms.thinning import pool_by_rank
+from service.algorithms.rank_pooling import pool_by_rank
+from service.native.arrays import Floats, Ints
 
 PULL_TO_PRIOR = 6.0  # in units of log-likelihood
 LEAST_WEIGHT = 0.02  # a candidate below this is not worth its time in every prediction

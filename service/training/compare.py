@@ -3,12 +3,12 @@
 from service.algorithms.methods.base import Recipe
 from service.algorithms.methods.single import LinearRegression, LogisticRegression
 from service.model import Model
-from service.model.records import MethodRecord
-from service.training.checks import task_of
+from service.model.specification_records import MethodRecord
+from service.training.preparation.target import Source
 from service.training.request import ComparisonRequest
+from service.training.request_checks import task_of
 from service.training.results import Leaderboard, LeaderboardEntry
 from service.training.runner import Runner
-from service.training.target import Source
 from service.training.train import train_each
 
 

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from service.algorithms.catalogue import Ensemble
 from service.algorithms.methods.auto import Auto
-from service.algorithms.methods.base import Specification, Task
-from service.model.records import RuleRecord
-from service.model.rules import FBeta, Fixed, ThresholdRule
-from service.model.schemes import AutoValidation, ByGroup, ByTime, NoValidation, Validation
+from service.algorithms.methods.base import LearningTask, Specification
+from service.model.specification_records import RuleRecord
+from service.model.threshold_rules import FBeta, Fixed, ThresholdRule
+from service.model.validation_methods import AutoValidation, ByGroup, ByTime, NoValidation, Validation
 
 MAX_COMPARED = 20
 ColumnNames = Annotated[list[str], Field(max_length=20_000)]
@@ -29,7 +29,7 @@ class Setup(Population):
 
     target: str = Field(examples=["fraud"])
     """The column to predict."""
-    task: Task | None = None
+    task: LearningTask | None = None
     """Needed only when the target is whole numbers with more than 20 values, or to overrule the guess."""
     positive_label: str | None = Field(None, coerce_numbers_to_str=True)
     """With two classes, the one to detect. The default is the rarer."""

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from service.model import Metrics, Report
 from service.model.card import Described, Split
-from service.model.records import MethodRecord
+from service.model.specification_records import MethodRecord
 from service.notices import Notice
 
 

@@ -7,15 +7,16 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Matrix
-from service.algorithms.fitting import Context, Fitted
+from service.algorithms.fitting import FitContext, Fitted
+from service.algorithms.fold_fitting import fit_scorer
+from service.algorithms.matrix import Matrix
 from service.algorithms.methods.base import Method
-from service.algorithms.threads import in_threads
-from service.algorithms.validation import fit_scorer
-from service.algorithms.wide_categories import fit_with_wide_categories
+from service.algorithms.target_encoding import fit_with_target_encoding
 from service.errors import Unavailable
-from service.training.importance import all_probed_rows, probe
-from service.training.problem import Problem
+from service.native.arrays import Floats
+from service.native.threads import in_threads
+from service.training.evaluation.importance import all_probed_rows, probe
+from service.training.preparation.prepared_data import PreparedData
 
 Reporter = Callable[[float, str], None]
 FITTING_SHARE = (0.05, 0.95)  # of a job's progress
@@ -43,7 +44,7 @@ class Runner(Protocol):
 
     def report(self, progress: float, stage: str) -> None: ...
 
-    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterable[FitResult]:
+    def run(self, prepared: PreparedData, fits: Sequence[Fit]) -> Iterable[FitResult]:
         """Start the fits in order, report their progress, and give their results in any order."""
 
 
@@ -51,30 +52,35 @@ class _OutOfTime(Exception):
     """The time budget ran out."""
 
 
-def run_fit(problem: Problem, fit: Fit, threads: int, progress: Callable[[float], None] = lambda _: None) -> FitResult:
+def run_fit(
+    prepared: PreparedData, fit: Fit, threads: int, progress: Callable[[float], None] = lambda _: None
+) -> FitResult:
     def watch(share: float) -> None:
         if fit.deadline is not None and time.time() > fit.deadline:
             raise _OutOfTime("The time budget ran out.")
         progress(share)
 
-    started, samples = time.perf_counter(), problem.samples
-    context, train = Context(problem.request.seed, threads, watch), partial(fit_with_wide_categories, fit.method.fit)
+    started, samples = time.perf_counter(), prepared.samples
+    context, train = (
+        FitContext(prepared.request.seed, threads, watch),
+        partial(fit_with_target_encoding, fit.method.fit),
+    )
     try:
         watch(0.0)
         if fit.fold is None:
             fitted = train(samples, context)
-            scores = fitted.predictor.predict(samples.x_of(all_probed_rows(problem))) if problem.folds else None
+            scores = fitted.predictor.predict(samples.x_of(all_probed_rows(prepared))) if prepared.folds else None
             return FitResult(fit, time.perf_counter() - started, fitted, scores)
-        fold = problem.folds[fit.fold]
+        fold = prepared.folds[fit.fold]
         score = fit_scorer(train, samples, fold.train, context)
 
         def watched(x: Matrix) -> Floats:
             watch(0.0)
             return score(x)
 
-        chunks = np.array_split(fold.test, -(-len(fold.test) // problem.encoder.chunk_rows))
+        chunks = np.array_split(fold.test, -(-len(fold.test) // prepared.encoder.chunk_rows))
         scores = np.concatenate([watched(samples.x_of(rows)) for rows in chunks])
-        probes = probe(problem, fit.fold, watched)
+        probes = probe(prepared, fit.fold, watched)
         return FitResult(fit, time.perf_counter() - started, scores=scores, probes=probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:
@@ -108,11 +114,11 @@ class LocalRunner:
     def report(self, progress: float, stage: str) -> None:
         self._report(progress, stage)
 
-    def run(self, problem: Problem, fits: Sequence[Fit]) -> Iterable[FitResult]:
+    def run(self, prepared: PreparedData, fits: Sequence[Fit]) -> Iterable[FitResult]:
         progress, at_once = FitProgress(fits, self.report), min(self.threads, len(fits))
 
         def run_one(index: int) -> FitResult:
-            result = run_fit(problem, fits[index], self.threads // at_once, partial(progress.update, index))
+            result = run_fit(prepared, fits[index], self.threads // at_once, partial(progress.update, index))
             progress.update(index, 1.0)
             return result
 

@@ -12,14 +12,14 @@ from service.algorithms.methods.base import Candidate, Recipe
 from service.algorithms.predictors.combined import average
 from service.model import Metrics, Model, ModelCard
 from service.model.card import FeatureInfo, Trial
-from service.model.records import MethodRecord
+from service.model.specification_records import MethodRecord
 from service.training.assessment import Assessment, FittedCandidate, HeldOut, assess
-from service.training.leaks import Leaks, report_leaks
-from service.training.problem import Problem, prepare
+from service.training.evaluation.threshold_choice import with_threshold
+from service.training.preparation.leaks import Leaks, report_leaks
+from service.training.preparation.prepared_data import PreparedData, prepare
+from service.training.preparation.target import Source
 from service.training.request import Setup, TrainingRequest
-from service.training.rethreshold import with_threshold
 from service.training.runner import FITTING_SHARE, Fit, FitResult, Runner
-from service.training.target import Source
 
 
 class Trained(NamedTuple):
@@ -60,41 +60,41 @@ def train_each(source: Source, setup: Setup, recipes: Sequence[Recipe], runner: 
     """All recipes share the folds, and their fits run as one batch."""
     started = time.time()
     runner.report(0.0, "reading the table")
-    problem = prepare(source, setup, runner.threads)
-    leaks, shape = report_leaks(problem, runner.threads), problem.samples.shape
+    prepared = prepare(source, setup, runner.threads)
+    leaks, shape = report_leaks(prepared, runner.threads), prepared.samples.shape
     recipes = [recipe.resolved(shape) for recipe in recipes]
     by_recipe = [[_Attempt(candidate, []) for candidate in recipe.candidates(shape)] for recipe in recipes]
-    _fit_all(problem, [attempt for attempts in by_recipe for attempt in attempts], runner, started)
+    _fit_all(prepared, [attempt for attempts in by_recipe for attempt in attempts], runner, started)
 
-    problem = problem.without_features()
-    runner.report(FITTING_SHARE[1], "calibrating and measuring" if problem.folds else "saving the model")
+    prepared = prepared.without_features()
+    runner.report(FITTING_SHARE[1], "calibrating and measuring" if prepared.folds else "saving the model")
     return [
-        Trained(_assemble(problem, recipe, attempts, leaks), sum(attempt.seconds for attempt in attempts))
+        Trained(_assemble(prepared, recipe, attempts, leaks), sum(attempt.seconds for attempt in attempts))
         for recipe, attempts in zip(recipes, by_recipe, strict=True)
     ]
 
 
-def _fit_all(problem: Problem, attempts: list[_Attempt], runner: Runner, started: float) -> None:
+def _fit_all(prepared: PreparedData, attempts: list[_Attempt], runner: Runner, started: float) -> None:
     fits = [
         Fit(index, method, fold, is_optional, budget_seconds and started + budget_seconds)
         for index, ((method, _, is_optional, budget_seconds), _) in enumerate(attempts)
-        for fold in (None, *range(len(problem.folds)))
+        for fold in (None, *range(len(prepared.folds)))
     ]
-    for result in sorted(runner.run(problem, fits), key=lambda done: -1 if done.fit.fold is None else done.fit.fold):
+    for result in sorted(runner.run(prepared, fits), key=lambda done: -1 if done.fit.fold is None else done.fit.fold):
         attempts[result.fit.candidate].results.append(result)
 
 
-def _assemble(problem: Problem, recipe: Recipe, attempts: list[_Attempt], leaks: Leaks) -> Model:
-    done, held = [attempt for attempt in attempts if not attempt.skipped], HeldOut(problem) if problem.folds else None
+def _assemble(prepared: PreparedData, recipe: Recipe, attempts: list[_Attempt], leaks: Leaks) -> Model:
+    done, held = [attempt for attempt in attempts if not attempt.skipped], HeldOut(prepared) if prepared.folds else None
     assessment = assess(held, [attempt.for_assessment() for attempt in done]) if held else _blend_by_priors(done)
     # The members of a lone candidate are its own, such as trees. Those of a blend are the candidates.
     fitted, trials = (done[0].fitted, None) if len(attempts) == 1 else _account_for(attempts, assessment, held)
-    card = _card(problem, recipe, fitted, leaks, assessment.metrics, trials)
+    card = _card(prepared, recipe, fitted, leaks, assessment.metrics, trials)
     model = Model(
-        card, problem.encoder, assessment.predictor, problem.typical_row, assessment.report, assessment.evidence
+        card, prepared.encoder, assessment.predictor, prepared.typical_row, assessment.report, assessment.out_of_fold
     )
-    can_choose = assessment.evidence is not None or len(problem.classes) == 2
-    return with_threshold(model, problem.request.rule) if can_choose else model
+    can_choose = assessment.out_of_fold is not None or len(prepared.classes) == 2
+    return with_threshold(model, prepared.request.rule) if can_choose else model
 
 
 def _blend_by_priors(done: list[_Attempt]) -> Assessment:
@@ -110,7 +110,7 @@ def _account_for(attempts: list[_Attempt], blend: Assessment, held: HeldOut | No
         weight, score = 0.0 if attempt.skipped else next(weights), None
         if held and not attempt.skipped:
             alone = held.measure(attempt.for_assessment().out_of_fold)
-            score = alone.average_precision if held.problem.classes else alone.r2
+            score = alone.average_precision if held.prepared.classes else alone.r2
         if weight:
             kept.append(attempt.fitted.class_counts)
         method = MethodRecord.of(attempt.candidate.method)
@@ -122,34 +122,39 @@ def _account_for(attempts: list[_Attempt], blend: Assessment, held: HeldOut | No
 
 
 def _card(
-    problem: Problem, recipe: Recipe, fitted: Fitted, leaks: Leaks, metrics: Metrics | None, trials: list[Trial] | None
+    prepared: PreparedData,
+    recipe: Recipe,
+    fitted: Fitted,
+    leaks: Leaks,
+    metrics: Metrics | None,
+    trials: list[Trial] | None,
 ) -> ModelCard:
-    setup, classes = problem.request, problem.classes
-    warnings = [*problem.warnings, *leaks.warnings]
+    setup, classes = prepared.request, prepared.classes
+    warnings = [*prepared.warnings, *leaks.warnings]
     if fitted.stop_reason != COMPLETE:
         warnings.append(notices.STOPPED_EARLY(kept=fitted.kept, asked=fitted.asked, reason=fitted.stop_reason))
     return ModelCard(
         task="classification" if classes else "regression",
-        target=problem.target,
+        target=prepared.target,
         classes=classes or None,
-        positive_label=classes[problem.positive] if len(classes) == 2 else None,
+        positive_label=classes[prepared.positive] if len(classes) == 2 else None,
         label_weights=[1.0] * len(classes) if len(classes) > 2 else None,
-        calibrated=bool(classes and problem.folds),
+        calibrated=bool(classes and prepared.folds),
         base_rate=setup.base_rate,
         features=[
             FeatureInfo(name=f.column.name, type=f.column.type, parts=list(f.parts) or None)
-            for f in problem.encoder.features
+            for f in prepared.encoder.features
         ],
-        left_out=problem.left_out,
+        left_out=prepared.left_out,
         leaks=leaks.columns,
         without_leaks=leaks.figure_without,
-        rows=len(problem.samples),
+        rows=len(prepared.samples),
         ensemble=MethodRecord.of(recipe),
         members=fitted.kept,
         members_asked=fitted.asked,
         stop_reason=fitted.stop_reason,
         member_class_counts=dict(zip(classes, fitted.class_counts.tolist(), strict=True)) or None,
-        validation=problem.plan.split,
+        validation=prepared.plan.split,
         seed=setup.seed,
         warnings=warnings,
         metrics=metrics,

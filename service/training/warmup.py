@@ -4,30 +4,26 @@ This runs in the forkserver, so it must start no thread and run no OpenMP code.
 """
 
 import contextlib
-from importlib import import_module
 from typing import get_args
 
 import numpy as np
 
-from service.algorithms.arrays import Columns
-from service.algorithms.fitting import Context
+from service.algorithms.fitting import FitContext
+from service.algorithms.libraries import resamplers, sklearn_learners  # noqa: F401
 from service.algorithms.libraries.boosters import Library, load_library
+from service.algorithms.matrix import Columns
 from service.algorithms.methods.bagging import BalancedRandomForest, SmoteBagging
 from service.algorithms.methods.boosting import AdaBoost, RusBoost
 from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.samples import Samples
 from service.errors import Unavailable
 from service.model import warm_up_prediction
-from service.training.bootstrap import Bootstrap
-from service.training.copies import row_patterns
-from service.training.leaks import find_leaks
-
-MODULES = ("algorithms.libraries.learners", "algorithms.libraries.resamplers", "training.compare", "training.evaluate")
+from service.training.evaluation.bootstrap import Bootstrap
+from service.training.preparation.duplicates import row_patterns
+from service.training.preparation.leaks import find_leaks
 
 
 def warm_up() -> None:
-    for module in MODULES:
-        import_module(f"service.{module}")
     for library in get_args(Library):
         with contextlib.suppress(Unavailable):  # the job that asks for it will say what to install
             load_library(library)
@@ -36,7 +32,7 @@ def warm_up() -> None:
     x = np.asfortranarray(np.random.default_rng(0).normal(size=(200, 2)))
     samples = Samples(Columns(x), np.zeros(2, np.int64), np.repeat([1.0, 0.0], [10, 190]), 2)
     for method in (BalancedRandomForest, SmoteBagging, AdaBoost, RusBoost, SelfPaced):
-        method(n_estimators=2).fit(samples, Context())
+        method(n_estimators=2).fit(samples, FitContext())
     row_patterns(x)
     find_leaks(samples, 2, threads=1)
     Bootstrap(np.ones(200), None).areas(x[:, 0], samples.y == 1)

@@ -3,9 +3,9 @@
 import numpy as np
 from pydantic import TypeAdapter
 
-from service.algorithms.arrays import Columns
 from service.algorithms.catalogue import Ensemble
-from service.algorithms.fitting import Context
+from service.algorithms.fitting import FitContext
+from service.algorithms.matrix import Columns
 from service.algorithms.samples import Samples
 
 _ENSEMBLE = TypeAdapter(Ensemble)
@@ -16,7 +16,7 @@ def method(algorithm, **parameters):
 
 
 def fit(algorithm, samples, threads=1, seed=0, **parameters):
-    return method(algorithm, **parameters).fit(samples, Context(seed, threads))
+    return method(algorithm, **parameters).fit(samples, FitContext(seed, threads))
 
 
 def samples_of(x, y, n_classes=2, levels=None, **fields):
@@ -26,7 +26,7 @@ def samples_of(x, y, n_classes=2, levels=None, **fields):
 
 
 def mixed(rows, n_classes, seed=0):
-    """A number with gaps and a category decide the target; a third column is noise. Classes but the first are rare."""
+    """A number, at times missing, and a category decide the target, beside noise. Classes but the first are rare."""
     rng = np.random.default_rng(seed)
     amount, country = rng.normal(size=rows), rng.integers(0, 6, rows)
     signal = 2 * amount + 3 * (country % 3 == 1) + 0.5 * rng.logistic(size=rows)

@@ -10,11 +10,11 @@ from pydantic import TypeAdapter, ValidationError
 from sklearn.metrics import r2_score, roc_auc_score
 
 from service.algorithms.catalogue import METHODS, describe_methods
-from service.algorithms.fitting import Context
+from service.algorithms.fitting import FitContext
 from service.algorithms.methods.auto import Auto
 from service.algorithms.methods.bagging import BalancedBagging
 from service.algorithms.methods.base import Method
-from service.algorithms.methods.mixed import Voting
+from service.algorithms.methods.voting_stacking import Voting
 from service.algorithms.predictors.base import AnyPredictor
 from service.errors import InvalidInput
 from tests.algorithms.data import blobs, method, mixed, samples_of
@@ -74,7 +74,7 @@ def cases(*class_counts):
 @pytest.mark.parametrize(("name", "n_classes"), cases(0, 2, 3))
 def test_a_method_keeps_the_contract(name, n_classes):
     specification, samples, fresh = SPECIFICATIONS[name], mixed(700, n_classes), mixed(700, n_classes, seed=1)
-    fitted = specification.fit(samples, Context(seed=3, threads=1))
+    fitted = specification.fit(samples, FitContext(seed=3, threads=1))
     scores = fitted.predictor.predict(fresh.x)
 
     assert fitted.predictor.check(3) == scores.shape[1] == max(n_classes, 1)
@@ -90,7 +90,7 @@ def test_a_method_keeps_the_contract(name, n_classes):
     # A row gets the same bits alone, with more threads in training, and after being stored.
     alone = [fitted.predictor.predict(fresh.x_of(np.array([row])))[0] for row in range(0, 700, 50)]
     np.testing.assert_array_equal(alone, scores[::50])
-    again = specification.fit(mixed(700, n_classes), Context(seed=3, threads=3)).predictor
+    again = specification.fit(mixed(700, n_classes), FitContext(seed=3, threads=3)).predictor
     adapter, arrays = TypeAdapter(AnyPredictor), {}
     revived = adapter.validate_json(adapter.dump_json(again, context=arrays), context=arrays)
     np.testing.assert_array_equal(revived.predict(fresh.x), scores)
@@ -103,7 +103,7 @@ def test_a_method_survives_a_hopeless_table(name, n_classes):
     y = (np.arange(30) == 7) + 2 * (np.arange(30) == 9) * (n_classes == 3)
     samples = samples_of(np.c_[np.ones(30), np.full(30, np.nan), huge, np.zeros(30)], y, n_classes)
     samples.levels[3] = 1
-    predictor = SPECIFICATIONS[name].fit(samples, Context()).predictor
+    predictor = SPECIFICATIONS[name].fit(samples, FitContext()).predictor
     assert predictor.check(4) == max(n_classes, 1)
     assert np.isfinite(predictor.predict(samples.x)).all()
 

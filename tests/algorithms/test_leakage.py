@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from service.algorithms.fitting import Context
+from service.algorithms.fitting import FitContext
 from service.algorithms.splits import Ties
-from service.algorithms.wide_categories import encode_wide, fit_with_wide_categories
+from service.algorithms.target_encoding import fit_with_target_encoding, target_encode
 from tests.algorithms.data import fit, method, samples_of
 
 
@@ -59,7 +59,7 @@ def test_a_wide_category_is_learned_from_without_leaking_the_label(has_signal):
         seen.append(samples)
         return method("random_forest", n_estimators=10, max_depth=4).fit(samples, context)
 
-    fitted = fit_with_wide_categories(spy, samples_of(codes[:12_000], y[:12_000], levels=[1500]), Context())
+    fitted = fit_with_target_encoding(spy, samples_of(codes[:12_000], y[:12_000], levels=[1500]), FitContext())
     inside = roc_auc_score(y[:12_000], np.nan_to_num(seen[0].x[:, 0]))
     outside = roc_auc_score(y[12_000:], fitted.predictor.predict(codes[12_000:, None] * 1.0)[:, 1])
     assert inside == pytest.approx(outside, abs=0.04)
@@ -86,7 +86,7 @@ def test_in_time_a_wide_category_is_encoded_from_earlier_rows_alone():
     shuffled_late = y.copy()
     shuffled_late[times >= 1900] = rng.permutation(y[times >= 1900])
     before, after = (
-        encode_wide(samples_of(codes, labels, levels=[300], ties=Ties(times=times, gap=100)), 0)[0].x[:, 0]
+        target_encode(samples_of(codes, labels, levels=[300], ties=Ties(times=times, gap=100)), 0)[0].x[:, 0]
         for labels in (y, shuffled_late)
     )
     np.testing.assert_array_equal(before[times < 2000], after[times < 2000])

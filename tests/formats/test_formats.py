@@ -8,8 +8,8 @@ import pytest
 
 from benchmarks.harness import ok, running
 from service.model import load_model
-from service.model.rules import MinRecall
-from service.training.rethreshold import with_threshold
+from service.model.threshold_rules import MinRecall
+from service.training.evaluation.threshold_choice import with_threshold
 from tests.formats.record import CURRENT
 from tests.helpers import QUICK
 

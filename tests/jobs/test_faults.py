@@ -12,7 +12,7 @@ import pytest
 
 from benchmarks.harness import PAYMENTS, eventually, is_running, ok, running
 from service.jobs.queue import Queue, Submission
-from service.store.database import SQLITE_FILE, Database
+from service.store.database.transactions import SQLITE_FILE, Database
 from tests.helpers import QUICK, RISKY, SLOW, assert_problem, busy_worker, noise_csv, paused_workers, wait_until_running
 
 

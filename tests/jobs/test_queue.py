@@ -8,14 +8,14 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from service.errors import Conflict, InvalidInput, QueueFull
-from service.jobs.orders import Outcome
+from service.jobs.messages import JobOutcome
 from service.jobs.queue import MAX_LAPSES, Queue, Submission
 from service.settings import Settings
+from service.store.database.orm import ACTIVE, JobRow, ModelRow
+from service.store.database.queries import get, page
 from service.store.datasets import delete_dataset
 from service.store.ids import new_id
 from service.store.models import SavedModel
-from service.store.records import get, page
-from service.store.schema import ACTIVE, JobRow, ModelRow
 from service.store.store import open_store
 from tests.helpers import store_dataset
 
@@ -23,7 +23,7 @@ pytestmark = pytest.mark.both_stores
 
 
 def one_model():
-    return Outcome([SavedModel(new_id("mdl"), "blob", {"ensemble": {"algorithm": "bagging"}})])
+    return JobOutcome([SavedModel(new_id("mdl"), "blob", {"ensemble": {"algorithm": "bagging"}})])
 
 
 def queue_with(store, settings, **changes):
@@ -50,14 +50,14 @@ def test_racing_claims_never_share_a_job(queue, submission):
     ids = [queue.submit(submission).id for _ in range(20)]
     with ThreadPoolExecutor(6) as pool:
         orders = pool.map(lambda _: queue.claim(), range(30))
-    assert sorted(order.job_id for order in orders if order) == ids
+    assert sorted(message.job_id for message in orders if message) == ids
 
 
 def test_a_live_lease_is_left_alone(queue, submission):
     queue.submit(submission)
-    order = queue.claim()
+    message = queue.claim()
     queue.recover_lapsed()
-    assert queue.renew(order, 0.5, "fitting")
+    assert queue.renew(message, 0.5, "fitting")
 
 
 def test_a_worker_that_lost_its_lease_cannot_finish_the_job(store, settings, submission):
@@ -126,7 +126,7 @@ def test_whatever_workers_do_an_end_is_final_and_only_success_leaves_a_model(ste
         job = queue.submit(Submission("train", store_dataset(store).id, {}))
         orders = [queue.claim()]
         for step, pick in steps:
-            order, before = orders[pick % len(orders)], job
+            message, before = orders[pick % len(orders)], job
             if step == "claim":
                 orders += filter(None, [queue.claim()])
             elif step == "lapse":
@@ -134,7 +134,7 @@ def test_whatever_workers_do_an_end_is_final_and_only_success_leaves_a_model(ste
             elif step == "cancel":
                 queue.cancel(job.id)
             else:
-                getattr(queue, step)(order, *{"succeed": [one_model()], "hand_back": []}.get(step, ["why"]))
+                getattr(queue, step)(message, *{"succeed": [one_model()], "hand_back": []}.get(step, ["why"]))
             job = get(store.database, JobRow, job.id)
             assert before.status in ACTIVE or job.status == before.status
             assert len(page(store.database, ModelRow, 10)[0]) == (job.status == "succeeded")

@@ -11,10 +11,10 @@ import pytest
 from service.errors import InvalidInput
 from service.model import load_model, save_model
 from service.model.file import DIGEST, MANIFEST, write_arrays
-from service.model.pace import measure_pace
-from service.model.reasons import explain
-from service.model.rules import BalancedAccuracy
-from service.training.rethreshold import with_threshold
+from service.model.latency import measure_latency
+from service.model.shapley import explain
+from service.model.threshold_rules import BalancedAccuracy
+from service.training.evaluation.threshold_choice import with_threshold
 from tests.model.zoo import KINDS, model_of, new_rows, typed
 
 ROWS = new_rows(3)
@@ -46,7 +46,7 @@ def places(node):
 
 def edit_manifest(arrays, rng):
     manifest = orjson.loads(arrays[MANIFEST].tobytes())
-    part = rng.choice(["card", "features", "predictor", "predictor", "evidence"])
+    part = rng.choice(["card", "features", "predictor", "predictor", "out_of_fold"])
     container, key = rng.choice([(manifest, part), *places(manifest[part])])
     if rng.random() < 0.2:
         del container[key]
@@ -72,7 +72,7 @@ def edit_shape(arrays, rng):
 
 
 def use_in_every_way(model, folder):
-    measure_pace(model)
+    measure_latency(model)
     table = typed(model, ROWS)
     values = model.predict_table(table).values
     assert np.isfinite(values).all()

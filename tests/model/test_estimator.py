@@ -69,7 +69,7 @@ def test_importing_leaves_a_program_s_csv_limit_and_convergence_warnings_alone()
     program = """
 import csv, warnings
 limit = csv.field_size_limit()
-import service.algorithms.libraries.learners, service.model.estimator
+import service.algorithms.libraries.sklearn_learners, service.model.estimator
 assert csv.field_size_limit() == limit
 assert "ConvergenceWarning" not in str(warnings.filters)
 """

@@ -26,7 +26,7 @@ dialects = st.fixed_dictionaries(
         "decimal_comma": st.booleans(),
         "money": st.sampled_from(["{:.2f}", "{:,.2f}", "${:,.2f}", "{:,.2f} €", "{:.2f}%"]),
         "date": st.sampled_from(DATE_FORMATS),
-        "gap": st.sampled_from(["", " ", "NA", "?", "N/A", "NULL"]),
+        "missing": st.sampled_from(["", " ", "NA", "?", "N/A", "NULL"]),
         "padding": st.sampled_from(["", " "]),
         "title": st.sampled_from([[], [["Payments in May"], []], [["# exported"]]]),
     }
@@ -47,7 +47,7 @@ def random_column(kind, rows, rng):
 
 def spell(value, kind, dialect):
     if value is None:
-        return dialect["gap"]
+        return dialect["missing"]
     if kind == "word":
         return value
     if kind == "date":

@@ -5,18 +5,18 @@ import pyarrow as pa
 import pyarrow.csv
 
 from service.tables import ReadOptions, TableLimits, ingest, read_table
-from service.training.checks import check_request
-from service.training.problem import prepare
+from service.training.preparation.prepared_data import prepare
+from service.training.preparation.target import Source
 from service.training.request import TrainingRequest
+from service.training.request_checks import check_request
 from service.training.runner import LocalRunner
-from service.training.target import Source
 from service.training.train import train
 
 FOREST = {"algorithm": "balanced_random_forest", "n_estimators": 30}
 
 
 def payments(rows, seed=0):
-    """About 6% fraud, from a number with gaps and a category."""
+    """About 6% fraud, from a number with missing values and a category."""
     rng = np.random.default_rng(seed)
     risk, country = rng.normal(size=rows), rng.choice(["DE", "FR", "US"], rows)
     fraud = rng.logistic(size=rows) + 2 * risk + 2 * (country == "US") > 5.2
@@ -75,5 +75,5 @@ class Workbench:
     def predict(self, model, table):
         return model.predict_table(read_table(self.store(table).path, [column.name for column in model.columns]))
 
-    def chances(self, model, table):
+    def probabilities(self, model, table):
         return self.predict(model, table).values[:, model.positive]

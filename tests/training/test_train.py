@@ -7,7 +7,7 @@ from sklearn.metrics import average_precision_score, brier_score_loss
 
 from service.errors import InvalidInput
 from service.training.compare import compare
-from service.training.evaluate import evaluate
+from service.training.evaluation.new_table import evaluate
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
 from service.training.runner import LocalRunner
 from service.training.train import train
@@ -15,11 +15,11 @@ from tests.training.tables import FOREST, noise, payments, pick
 
 
 def test_probabilities_are_true_and_metrics_foretell_new_rows(bench, model, fresh):
-    chances, truth, metrics = bench.chances(model, fresh), fresh["target"] == "yes", model.card.metrics
-    for band in (chances < 0.02, (chances > 0.05) & (chances < 0.3), chances > 0.3):
-        assert chances[band].mean() == pytest.approx(truth[band].mean(), rel=0.2, abs=0.003)
+    probabilities, truth, metrics = bench.probabilities(model, fresh), fresh["target"] == "yes", model.card.metrics
+    for band in (probabilities < 0.02, (probabilities > 0.05) & (probabilities < 0.3), probabilities > 0.3):
+        assert probabilities[band].mean() == pytest.approx(truth[band].mean(), rel=0.2, abs=0.003)
     for name, score in [("average_precision", average_precision_score), ("brier", brier_score_loss)]:
-        assert metrics.intervals[name][0] < score(truth, chances) < metrics.intervals[name][1]
+        assert metrics.intervals[name][0] < score(truth, probabilities) < metrics.intervals[name][1]
     assert metrics.baselines["average_precision"] == pytest.approx(np.mean(payments(6000)["target"] == "yes"))
 
 
@@ -41,7 +41,7 @@ def test_a_threshold_chosen_on_noise_shows_no_skill(bench):
 def test_the_number_of_threads_does_not_change_the_model(bench, ensemble):
     table = payments(500)
     one, many = (bench.train(table, threads, ensemble=ensemble) for threads in (1, 16))
-    np.testing.assert_array_equal(bench.chances(one, table), bench.chances(many, table))
+    np.testing.assert_array_equal(bench.probabilities(one, table), bench.probabilities(many, table))
     assert one.card.metrics == many.card.metrics
 
 
@@ -85,9 +85,9 @@ def test_a_sampled_upload_gives_the_population_s_figures(bench, fresh, by):
     if by == "weight_column":
         sampled["stands_for"] = np.where(sampled["target"] == "yes", 1, 10)
     model = bench.train(sampled, **{by: truth.mean() if by == "base_rate" else "stands_for"})
-    chances = bench.chances(model, fresh)
-    assert chances.mean() == pytest.approx(truth.mean(), rel=0.1)
-    assert model.card.metrics.precision == pytest.approx(truth[chances >= model.card.threshold].mean(), abs=0.08)
+    probabilities = bench.probabilities(model, fresh)
+    assert probabilities.mean() == pytest.approx(truth.mean(), rel=0.1)
+    assert model.card.metrics.precision == pytest.approx(truth[probabilities >= model.card.threshold].mean(), abs=0.08)
 
 
 def test_the_label_of_several_classes_does_not_ignore_a_rare_one(bench):

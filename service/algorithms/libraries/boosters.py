@@ -6,18 +6,18 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Flags, Floats, Singles
-from service.algorithms.fitting import COMPLETE, Context, Fitted
+from service.algorithms.fitting import COMPLETE, FitContext, Fitted
 from service.algorithms.libraries.conversion import library_matrix, to_trees
 from service.algorithms.samples import Samples
 from service.errors import Unavailable
+from service.native.arrays import Flags, Floats, Singles
 
 Library = Literal["hist_gradient_boosting", "lightgbm", "xgboost"]
 CELLS_PER_THREAD = 250_000  # below this, the threads spend longer waiting for each other than working
 NO_GAIN = "No further split met the limits."
 
 
-class Task(NamedTuple):
+class BoosterInput(NamedTuple):
     x: Singles
     categorical: Flags
     y: Floats
@@ -35,7 +35,7 @@ def load_library(library: Library) -> Any:
 
 
 def fit_booster(
-    library: Library, rounds: int, parameters: dict[str, Any], balanced: bool, samples: Samples, context: Context
+    library: Library, rounds: int, parameters: dict[str, Any], balanced: bool, samples: Samples, context: FitContext
 ) -> Fitted:
     table = samples.binned(context.threads)
     weights = samples.weights
@@ -44,7 +44,9 @@ def fit_booster(
         weights = class_weights if weights is None else weights * class_weights
     # The libraries hold targets in single precision, so they get standard scores.
     centre, unit = (0.0, 1.0) if samples.n_classes else (samples.y.mean(), samples.y.std() or 1.0)
-    task = Task(library_matrix(table), table.categorical, (samples.y - centre) / unit, weights, samples.n_classes)
+    task = BoosterInput(
+        library_matrix(table), table.categorical, (samples.y - centre) / unit, weights, samples.n_classes
+    )
 
     wrapper = load_library(library)
     context = replace(context, threads=min(context.threads, 1 + task.x.size // CELLS_PER_THREAD))

@@ -9,25 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Flags, Floats, Ints, Singles
 from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Trees
-from service.algorithms.trees.binning import GAP_BIN, Binned
+from service.algorithms.trees.binning import MISSING_BIN, Binned
+from service.native.arrays import Flags, Floats, Ints, Singles
 
 
-class Forest(NamedTuple):
+class LibraryTrees(NamedTuple):
     """The splits and leaves of all trees, tree after tree. Within a tree, a split comes after its parent."""
 
     n_splits: Ints  # for each tree, which has one more leaf than splits
     feature: Ints
     last_left_bin: Floats
-    gap_right: Flags
+    missing_right: Flags
     children: Ints  # splits by 2, counted within the tree: the index of a split, or ~index of a leaf
     goes_right: dict[int, Flags]  # for each split on a category, a flag for each of the 256 codes
     leaf_values: Floats
 
 
 def library_matrix(table: Binned) -> Singles:
-    return np.where(table.bins == GAP_BIN, np.float32("nan"), table.bins).T
+    return np.where(table.bins == MISSING_BIN, np.float32("nan"), table.bins).T
 
 
 def codes_in(codes: Sequence[int] | Ints) -> Flags:
@@ -37,21 +37,23 @@ def codes_in(codes: Sequence[int] | Ints) -> Flags:
 
 
 def link_children(is_split: Flags, left: Ints, right: Ints) -> Ints:
-    """`Forest.children` for one tree whose splits and leaves share one numbering."""
+    """`LibraryTrees.children` for one tree whose splits and leaves share one numbering."""
     index = np.where(is_split, is_split.cumsum() - 1, -(~is_split).cumsum())
     return np.stack([index[left[is_split]], index[right[is_split]]], axis=1)
 
 
-def join_forests(parts: Sequence[Forest]) -> Forest:
+def join_forests(parts: Sequence[LibraryTrees]) -> LibraryTrees:
     starts = np.cumsum([0, *(len(part.feature) for part in parts)])
     subsets = {at + i: flags for part, at in zip(parts, starts, strict=False) for i, flags in part.goes_right.items()}
     arrays = {
-        name: np.concatenate([getattr(part, name) for part in parts]) for name in Forest._fields if name != "goes_right"
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in LibraryTrees._fields
+        if name != "goes_right"
     }
-    return Forest(**arrays, goes_right=subsets)
+    return LibraryTrees(**arrays, goes_right=subsets)
 
 
-def to_trees(forest: Forest, table: Binned, baseline: Floats, n_classes: int, unit: float = 1.0) -> Trees:
+def to_trees(forest: LibraryTrees, table: Binned, baseline: Floats, n_classes: int, unit: float = 1.0) -> Trees:
     """`baseline` has one entry for each tree of a round, and `unit` scales the leaves."""
     n_trees = len(forest.n_splits)
     first_split = forest.n_splits.cumsum() - forest.n_splits
@@ -71,8 +73,8 @@ def to_trees(forest: Forest, table: Binned, baseline: Floats, n_classes: int, un
     nodes["subset"], nodes["threshold"] = NO_SUBSET, np.inf
     nodes["leaf"][leaf_at], nodes["child"][leaf_at] = np.arange(len(leaf_at)), leaf_at
     nodes["leaf"][split_at], nodes["child"][split_at] = SPLIT, slots[:, 0]
-    nodes["feature"][split_at], nodes["gap_right"][split_at] = forest.feature, forest.gap_right
-    last_left = np.floor(np.clip(forest.last_left_bin, -1, GAP_BIN)).astype(np.int64)
+    nodes["feature"][split_at], nodes["missing_right"][split_at] = forest.feature, forest.missing_right
+    last_left = np.floor(np.clip(forest.last_left_bin, -1, MISSING_BIN)).astype(np.int64)
     nodes["threshold"][split_at] = np.where(last_left < 0, -np.inf, table.edges[forest.feature, last_left])
     nodes["subset"][split_at[list(forest.goes_right)]] = np.arange(len(forest.goes_right))
     flags = np.array(list(forest.goes_right.values()), np.bool_).reshape(-1, 256)

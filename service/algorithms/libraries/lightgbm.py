@@ -6,16 +6,16 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from service.algorithms.arrays import Floats
-from service.algorithms.fitting import Context
-from service.algorithms.libraries.boosters import Task
-from service.algorithms.libraries.conversion import Forest
+from service.algorithms.fitting import FitContext
+from service.algorithms.libraries.boosters import BoosterInput
+from service.algorithms.libraries.conversion import LibraryTrees
+from service.native.arrays import Floats
 
 # The bits of a split's `decision_type`.
 IS_CATEGORICAL, DEFAULTS_LEFT, MISSING_IS_NAN = 1, 2, 8
 
 
-def train(task: Task, rounds: int, parameters: dict[str, Any], context: Context) -> lightgbm.Booster:
+def train(task: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> lightgbm.Booster:
     objective = {0: "regression", 2: "binary"}.get(task.n_classes, "multiclass")
     settings = parameters | {
         "objective": objective,
@@ -36,7 +36,7 @@ def train(task: Task, rounds: int, parameters: dict[str, Any], context: Context)
     return lightgbm.train(settings, dataset, rounds, callbacks=[report], keep_training_booster=True)
 
 
-def convert(booster: lightgbm.Booster, task: Task) -> tuple[Forest, Floats]:
+def convert(booster: lightgbm.Booster, task: BoosterInput) -> tuple[LibraryTrees, Floats]:
     text = booster.model_to_string()
 
     def field(name: str, dtype: type = np.int64) -> np.ndarray:
@@ -45,8 +45,8 @@ def convert(booster: lightgbm.Booster, task: Task) -> tuple[Forest, Floats]:
 
     kind, threshold = field("decision_type"), field("threshold", np.float64)
     is_categorical = kind & IS_CATEGORICAL > 0
-    # A gap goes right at a category. At a number that had none in training, it counts as zero.
-    gap_right = is_categorical | np.where(kind & MISSING_IS_NAN, kind & DEFAULTS_LEFT == 0, threshold < 0)
+    # A missing value goes right at a category. At a number that had none in training, it counts as zero.
+    missing_right = is_categorical | np.where(kind & MISSING_IS_NAN, kind & DEFAULTS_LEFT == 0, threshold < 0)
 
     # The sets of codes that go left lie one after another. Each tree's boundaries start again at zero.
     lengths = np.diff(field("cat_boundaries"))
@@ -57,5 +57,7 @@ def convert(booster: lightgbm.Booster, task: Task) -> tuple[Forest, Floats]:
     }
     children = np.stack([field("left_child"), field("right_child")], axis=1)
     leaves = field("leaf_value", np.float64)
-    forest = Forest(field("num_leaves") - 1, field("split_feature"), threshold, gap_right, children, goes_right, leaves)
+    forest = LibraryTrees(
+        field("num_leaves") - 1, field("split_feature"), threshold, missing_right, children, goes_right, leaves
+    )
     return forest, np.zeros(booster.num_model_per_iteration())

@@ -7,12 +7,11 @@ from imblearn.over_sampling import ADASYN, SMOTE, BorderlineSMOTE
 from imblearn.under_sampling import EditedNearestNeighbours, NearMiss, TomekLinks
 from numpy.random import Generator
 
-from service.algorithms.arrays import Floats, Ints
 from service.algorithms.distances import as_points, nearest
 from service.algorithms.fitting import draw_seed
 from service.algorithms.predictors.design import Term
 from service.algorithms.samples import Bag, Samples, Synthetic
-from service.algorithms.sampling import (
+from service.algorithms.sampling.samplers import (
     Sampler,
     over_sampler,
     raised_sizes,
@@ -20,6 +19,7 @@ from service.algorithms.sampling import (
     under_sampler,
     with_replacement,
 )
+from service.native.arrays import Floats, Ints
 
 SYNTHESISERS = {
     "smote": SMOTE,
@@ -105,7 +105,7 @@ def _select(name: str, x: Floats, labels: Ints, ratio: float) -> Ints:
 
 
 def _unscale(samples: Samples, rows: Ints, x: Floats, labels: Ints, made: Ints) -> Synthetic:
-    """Back from the design matrix. Categories and gaps come from the nearest real row of the same class."""
+    """Back from the design matrix. Categories and missing values come from the nearest real row of the same class."""
     design = samples.design()
     is_number = design.term == Term.NUMBER
     raw = np.zeros((len(made), len(samples.levels)), order="F")

@@ -6,14 +6,14 @@ import numpy as np
 import orjson
 import xgboost
 
-from service.algorithms.arrays import Floats
-from service.algorithms.fitting import Context
-from service.algorithms.libraries.boosters import Task
-from service.algorithms.libraries.conversion import Forest, codes_in, join_forests, link_children
+from service.algorithms.fitting import FitContext
+from service.algorithms.libraries.boosters import BoosterInput
+from service.algorithms.libraries.conversion import LibraryTrees, codes_in, join_forests, link_children
+from service.native.arrays import Floats
 
 
 class _Report(xgboost.callback.TrainingCallback):
-    def __init__(self, context: Context, rounds: int) -> None:
+    def __init__(self, context: FitContext, rounds: int) -> None:
         super().__init__()
         self.context, self.rounds = context, rounds
 
@@ -22,11 +22,11 @@ class _Report(xgboost.callback.TrainingCallback):
         return False
 
 
-def describe_columns(task: Task) -> dict[str, Any]:
+def describe_columns(task: BoosterInput) -> dict[str, Any]:
     return {"feature_types": ["c" if flag else "q" for flag in task.categorical], "enable_categorical": True}
 
 
-def train(task: Task, rounds: int, parameters: dict[str, Any], context: Context) -> xgboost.Booster:
+def train(task: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> xgboost.Booster:
     # It parses each number as a single-precision one, and refuses what would underflow.
     settings = {name: round(value, 30) for name, value in parameters.items()}
     settings |= {"seed": context.seed, "nthread": context.threads, "tree_method": "hist"}
@@ -40,7 +40,7 @@ def train(task: Task, rounds: int, parameters: dict[str, Any], context: Context)
     return xgboost.train(settings, matrix, rounds, callbacks=[_Report(context, rounds)])
 
 
-def convert(booster: xgboost.Booster, task: Task) -> tuple[Forest, Floats]:
+def convert(booster: xgboost.Booster, task: BoosterInput) -> tuple[LibraryTrees, Floats]:
     learner = orjson.loads(booster.save_raw("json"))["learner"]
     baseline = np.array(orjson.loads(learner["learner_model_param"]["base_score"]), np.float64, ndmin=1)
     if task.n_classes == 2:  # stored as a probability
@@ -48,17 +48,17 @@ def convert(booster: xgboost.Booster, task: Task) -> tuple[Forest, Floats]:
     return join_forests([_read_tree(tree) for tree in learner["gradient_booster"]["model"]["trees"]]), baseline
 
 
-def _read_tree(tree: dict[str, Any]) -> Forest:
+def _read_tree(tree: dict[str, Any]) -> LibraryTrees:
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
     is_split = left >= 0
     conditions = np.array(tree["split_conditions"], np.float64)  # a leaf keeps its value here
     segments = zip(tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True)
     split_index = is_split.cumsum() - 1
-    return Forest(
+    return LibraryTrees(
         n_splits=np.array([is_split.sum()]),
         feature=np.array(tree["split_indices"])[is_split],
         last_left_bin=np.ceil(conditions[is_split]) - 1,  # XGBoost goes left when strictly less
-        gap_right=np.array(tree["default_left"])[is_split] == 0,
+        missing_right=np.array(tree["default_left"])[is_split] == 0,
         children=link_children(is_split, left, right),
         goes_right={split_index[node]: codes_in(tree["categories"][at : at + size]) for node, at, size in segments},
         leaf_values=conditions[~is_split],

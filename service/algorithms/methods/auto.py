@@ -8,7 +8,7 @@ from pydantic import Field
 
 from service.algorithms.methods.bagging import Bagging, ExtraTrees, UnderBagging, reduced_rows
 from service.algorithms.methods.base import BOTH_TASKS, About, Candidate, Method, Recipe, tag
-from service.algorithms.methods.gradient import LightGbm
+from service.algorithms.methods.gradient_boosting import LightGbm
 from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.methods.single import (
     Estimator,

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from service.algorithms.bagging import equal_members, fit_bagging
-from service.algorithms.fitting import Context, Fitted
+from service.algorithms.ensembles.bagging_loop import equal_members, fit_bagging
+from service.algorithms.fitting import FitContext, Fitted
 from service.algorithms.methods.base import (
     BOTH_TASKS,
     CLASSIFICATION,
@@ -30,7 +30,7 @@ from service.algorithms.methods.learners import (
 )
 from service.algorithms.methods.single import OfEstimators
 from service.algorithms.samples import Samples, Shape
-from service.algorithms.sampling import (
+from service.algorithms.sampling.samplers import (
     Sampler,
     over_sampler,
     plain_sampler,
@@ -39,11 +39,11 @@ from service.algorithms.sampling import (
     under_sampler,
     with_columns,
 )
-from service.algorithms.smote import Smote, smote_bag_sampler
+from service.algorithms.sampling.smote import Smote, smote_bag_sampler
 
 MOST_AUTO_MEMBERS = 1_000
 ROWS_AT_ONCE = 12_000  # a few milliseconds of growing trees
-Bootstrap = Annotated[bool, Field(description="Whether rows are drawn with replacement.")]
+WithReplacement = Annotated[bool, Field(description="Whether rows are drawn with replacement.")]
 
 
 def reduced_rows(shape: Shape, ratio: float) -> int:
@@ -61,12 +61,12 @@ class Bagged(Method):
     def learner(self) -> BaseLearner: ...
 
     @abstractmethod
-    def bags(self, samples: Samples, context: Context) -> Sampler: ...
+    def bags(self, samples: Samples, context: FitContext) -> Sampler: ...
 
     def bag_rows(self, shape: Shape) -> int:
         return shape.rows
 
-    def fit(self, samples: Samples, context: Context) -> Fitted:
+    def fit(self, samples: Samples, context: FitContext) -> Fitted:
         method = self.resolved(samples.shape)
         learner = method.learner()
         fit, bags = equal_members(samples, learner, context), method.bags(samples, context)
@@ -111,12 +111,12 @@ class Bagging(BaggedEstimators):
     """The rows in a bag: a count, or a share."""
     max_features: Count | Share = 1.0
     """The columns in a bag: a count, or a share."""
-    bootstrap: Bootstrap = True
+    bootstrap: WithReplacement = True
 
     def bag_rows(self, shape: Shape) -> int:
         return count_of(self.max_samples, shape.rows)
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         rows = plain_sampler(samples, self.bag_rows(samples.shape) / len(samples), replace=self.bootstrap)
         return with_columns(rows, len(samples.levels), count_of(self.max_features, len(samples.levels)))
 
@@ -129,9 +129,9 @@ class RandomForest(Forest):
 
     max_samples: Count | Share = 1.0
     """The rows for each tree: a count, or a share."""
-    bootstrap: Bootstrap = True
+    bootstrap: WithReplacement = True
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return plain_sampler(samples, count_of(self.max_samples, len(samples)) / len(samples), replace=self.bootstrap)
 
 
@@ -141,7 +141,7 @@ class ExtraTrees(RandomForest):
     about = About("bagging", "Geurts, Ernst and Wehenkel 2006", BOTH_TASKS)
     algorithm: Literal["extra_trees"] = tag("extra_trees")  # type: ignore[assignment]
 
-    bootstrap: Bootstrap = False
+    bootstrap: WithReplacement = False
 
     def learner(self) -> TreeLearner:
         return super().learner().model_copy(update={"splitter": "random"})
@@ -158,7 +158,7 @@ class BalancedRandomForest(Forest):
     def bag_rows(self, shape: Shape) -> int:
         return reduced_rows(shape, self.sampling_ratio)
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return under_sampler(samples.strata, self.sampling_ratio, replace=True)
 
 
@@ -183,7 +183,7 @@ class UnderBagging(BaggedEstimators):
     def bag_rows(self, shape: Shape) -> int:
         return reduced_rows(shape, self.sampling_ratio)
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return under_sampler(samples.strata, self.sampling_ratio)
 
 
@@ -198,7 +198,7 @@ class OverBagging(BaggedEstimators):
     def bag_rows(self, shape: Shape) -> int:
         return raised_rows(shape, self.sampling_ratio)
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return over_sampler(samples.strata, self.sampling_ratio, bootstrap=True)
 
 
@@ -209,7 +209,7 @@ class SmoteBagging(OverBagging):
 
     k_neighbors: NeighbourCount = 5
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return smote_bag_sampler(Smote(samples, self.sampling_ratio, self.k_neighbors, context))
 
 
@@ -241,7 +241,7 @@ class BalancedBagging(BaggedEstimators):
             super().slow_seconds(shape) + self.n_estimators * pairs * (shape.columns + 10) * SECONDS_PER_DISTANCE_TERM
         )
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         from service.algorithms.libraries.resamplers import library_sampler
 
         return library_sampler(samples, self.sampler, self.sampling_ratio, self.k_neighbors)

@@ -5,14 +5,14 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from service.algorithms.fitting import Context, Fitted
+from service.algorithms.fitting import FitContext, Fitted
 from service.algorithms.samples import Samples, Shape
 from service.errors import InvalidInput
 
-Task = Literal["classification", "regression"]
+LearningTask = Literal["classification", "regression"]
 Family = Literal["automatic", "bagging", "boosting", "gradient boosting", "nested", "mixed", "single"]
-CLASSIFICATION: tuple[Task, ...] = ("classification",)
-REGRESSION: tuple[Task, ...] = ("regression",)
+CLASSIFICATION: tuple[LearningTask, ...] = ("classification",)
+REGRESSION: tuple[LearningTask, ...] = ("regression",)
 BOTH_TASKS = CLASSIFICATION + REGRESSION
 
 MAX_MEMBERS = 10_000
@@ -33,7 +33,7 @@ NeighbourCount = Annotated[int, Field(ge=1, le=100, description="How many neighb
 class About(NamedTuple):
     family: Family
     source: str
-    tasks: tuple[Task, ...]
+    tasks: tuple[LearningTask, ...]
 
 
 def _add_example(schema: dict[str, Any]) -> None:
@@ -95,13 +95,13 @@ class Method(Recipe):
     """A recipe that is fitted as it stands."""
 
     @abstractmethod
-    def fit(self, samples: Samples, context: Context) -> Fitted: ...
+    def fit(self, samples: Samples, context: FitContext) -> Fitted: ...
 
     def candidates(self, shape: Shape) -> list[Candidate]:
         return [Candidate(self)]
 
 
-def require_task(name: str, tasks: tuple[Task, ...], shape: Shape) -> None:
+def require_task(name: str, tasks: tuple[LearningTask, ...], shape: Shape) -> None:
     if shape.class_sizes and "classification" not in tasks:
         raise InvalidInput(f"'{name}' predicts numbers, but the target holds classes; choose a classifier.")
     if not shape.class_sizes and "regression" not in tasks:

@@ -4,9 +4,9 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from service.algorithms.boosting import fit_boosting
-from service.algorithms.boosting_rules import M2, R2, AdaCostRule, Rule, Samme
-from service.algorithms.fitting import Context, Fitted
+from service.algorithms.ensembles.adaboost_updates import M2, R2, AdaCostRule, Rule, Samme
+from service.algorithms.ensembles.boosting_loop import fit_boosting
+from service.algorithms.fitting import FitContext, Fitted
 from service.algorithms.methods.bagging import raised_rows, reduced_rows
 from service.algorithms.methods.base import (
     BOTH_TASKS,
@@ -20,8 +20,8 @@ from service.algorithms.methods.base import (
 )
 from service.algorithms.methods.single import Estimator, OfEstimators, TreeEstimator
 from service.algorithms.samples import Samples, Shape
-from service.algorithms.sampling import Sampler, over_sampler, under_sampler
-from service.algorithms.smote import Smote, ramo_chances, smote_sampler
+from service.algorithms.sampling.samplers import Sampler, over_sampler, under_sampler
+from service.algorithms.sampling.smote import Smote, ramo_probabilities, smote_sampler
 
 STUMP = TreeEstimator(max_depth=1, shrinkage=0)
 SMALL_TREE = TreeEstimator(max_depth=3, shrinkage=0)
@@ -35,13 +35,13 @@ class Boosted(OfEstimators):
     def rule(self, samples: Samples) -> Rule:
         return M2(samples, self.learning_rate)
 
-    def bags(self, samples: Samples, context: Context) -> Sampler | None:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler | None:
         return None
 
     def bag_rows(self, shape: Shape) -> int:
         return shape.rows
 
-    def fit(self, samples: Samples, context: Context) -> Fitted:
+    def fit(self, samples: Samples, context: FitContext) -> Fitted:
         learner, bags = self.resolved(samples.shape).estimator, self.bags(samples, context)
         return fit_boosting(samples, self.rule(samples), bags, learner, self.n_estimators, context)
 
@@ -94,7 +94,7 @@ class RusBoost(Boosted):
     def bag_rows(self, shape: Shape) -> int:
         return reduced_rows(shape, self.sampling_ratio)
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return under_sampler(samples.strata, self.sampling_ratio)
 
 
@@ -111,7 +111,7 @@ class OverBoost(RaisedBoosting):
     about = About("boosting", "Seiffert et al. 2010", CLASSIFICATION)
     algorithm: Literal["overboost"] = tag("overboost")
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return over_sampler(samples.strata, self.sampling_ratio, bootstrap=False)
 
 
@@ -123,7 +123,7 @@ class SmoteBoost(RaisedBoosting):
 
     k_neighbors: NeighbourCount = 5
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         return smote_sampler(Smote(samples, self.sampling_ratio, self.k_neighbors, context))
 
 
@@ -139,6 +139,6 @@ class RamoBoost(RaisedBoosting):
     alpha: float = Field(0.3, ge=0, le=100)
     """How strongly hard rows are favoured as seeds."""
 
-    def bags(self, samples: Samples, context: Context) -> Sampler:
+    def bags(self, samples: Samples, context: FitContext) -> Sampler:
         smote = Smote(samples, self.sampling_ratio, self.k_neighbors, context)
-        return smote_sampler(smote, ramo_chances(smote, self.m_neighbors, self.alpha))
+        return smote_sampler(smote, ramo_probabilities(smote, self.m_neighbors, self.alpha))

@@ -11,7 +11,7 @@ from pydantic import Field, StrictInt
 
 from service.algorithms.dense_bag import DenseBag, densify
 from service.algorithms.distances import as_points
-from service.algorithms.fitting import Context, Fitted, draw_seed
+from service.algorithms.fitting import FitContext, Fitted, draw_seed
 from service.algorithms.methods.base import (
     BOTH_TASKS,
     CLASSIFICATION,
@@ -24,9 +24,9 @@ from service.algorithms.methods.base import (
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.predictors.dense import MAX_NEIGHBOURS, Neighbours
 from service.algorithms.samples import Bag, Samples, Shape
-from service.algorithms.sampling import repeats_for
+from service.algorithms.sampling.samplers import repeats_for
 from service.algorithms.trees.fit import fit_trees
-from service.algorithms.trees.rules import UNLIMITED, Rules
+from service.algorithms.trees.parameters import UNLIMITED, TreeParameters
 
 Count = Annotated[StrictInt, Field(ge=1, le=UNLIMITED)]
 FeatureLimit = Literal["sqrt", "log2"] | Count | Share | None
@@ -51,7 +51,7 @@ class BaseLearner(Specification):
     @abstractmethod
     def fit_bags(self, samples: Samples, bags: Sequence[Bag], rngs: Sequence[Generator]) -> Sequence[Predictor]: ...
 
-    def fit(self, samples: Samples, context: Context) -> Fitted:
+    def fit(self, samples: Samples, context: FitContext) -> Fitted:
         self.prepare(samples, context.threads)
         (predictor,) = self.fit_bags(samples, [samples.weigh(samples.whole())], [context.rng(0)])
         return Fitted(predictor, 1, 1, samples.class_counts(samples.whole()))
@@ -90,7 +90,7 @@ class TreeLearner(TreeLimits, BaseLearner):
 
     def fit_bags(self, samples: Samples, bags: Sequence[Bag], rngs: Sequence[Generator]) -> Sequence[Predictor]:
         leaves, columns = self.max_leaf_nodes or UNLIMITED, bags[0].columns
-        rules = Rules(
+        rules = TreeParameters(
             n_classes=samples.n_classes,
             max_depth=min(self.max_depth or UNLIMITED, leaves - 1),
             min_split=self.min_samples_split,
@@ -135,7 +135,7 @@ class LogisticLearner(ScaledLearner):
     """The most steps of the solver."""
 
     def fit_dense(self, bag: DenseBag, rng: Generator) -> Predictor:
-        from service.algorithms.libraries.learners import fit_logistic
+        from service.algorithms.libraries.sklearn_learners import fit_logistic
 
         return fit_logistic(bag, self.C, self.max_iter)
 
@@ -147,7 +147,7 @@ class RidgeLearner(ScaledLearner):
     """The strength of the ridge penalty."""
 
     def fit_dense(self, bag: DenseBag, rng: Generator) -> Predictor:
-        from service.algorithms.libraries.learners import fit_ridge
+        from service.algorithms.libraries.sklearn_learners import fit_ridge
 
         return fit_ridge(bag, self.alpha)
 
@@ -159,7 +159,7 @@ class BayesLearner(DenseLearner):
     """The share of a column's variance that is added to each class's, so that none is zero."""
 
     def fit_dense(self, bag: DenseBag, rng: Generator) -> Predictor:
-        from service.algorithms.libraries.learners import fit_naive_bayes
+        from service.algorithms.libraries.sklearn_learners import fit_naive_bayes
 
         return fit_naive_bayes(bag, self.var_smoothing)
 
@@ -192,7 +192,7 @@ class SvmLearner(ScaledLearner):
     """How narrow the `rbf` kernel is. `scale` is one over the total variance of the scaled columns."""
 
     def fit_dense(self, bag: DenseBag, rng: Generator) -> Predictor:
-        from service.algorithms.libraries.learners import fit_linear_svm, fit_radial_svm
+        from service.algorithms.libraries.sklearn_learners import fit_linear_svm, fit_radial_svm
 
         if self.kernel == "linear":
             return fit_linear_svm(bag, self.C)

@@ -6,17 +6,17 @@ from typing import Annotated, Literal
 from numpy.random import Generator
 from pydantic import Field
 
-from service.algorithms.bagging import MembersFit, equal_members, fit_bagging
-from service.algorithms.cascades import cascade_sampler, fit_cascade, self_paced_sampler
-from service.algorithms.fitting import Context, Fitted
+from service.algorithms.ensembles.bagging_loop import MembersFit, equal_members, fit_bagging
+from service.algorithms.ensembles.cascades import cascade_sampler, fit_cascade, self_paced_sampler
+from service.algorithms.fitting import FitContext, Fitted
 from service.algorithms.methods.bagging import reduced_rows
 from service.algorithms.methods.base import CLASSIFICATION, About, Members, Method, SamplingRatio, tag
 from service.algorithms.methods.boosting import AdaBoost
-from service.algorithms.methods.gradient import LightGbm, XgBoost
+from service.algorithms.methods.gradient_boosting import LightGbm, XgBoost
 from service.algorithms.methods.single import OfEstimators
 from service.algorithms.predictors.base import Predictor
 from service.algorithms.samples import Bag, Samples, Shape
-from service.algorithms.sampling import under_sampler
+from service.algorithms.sampling.samplers import under_sampler
 
 CELLS_WORTH_THREADS = 100_000  # in a bag; a smaller round of boosting is mostly Python, which threads only fight over
 
@@ -27,7 +27,7 @@ class OfBoosters(Method):
     member: Annotated[AdaBoost | XgBoost | LightGbm, Field(discriminator="algorithm")] = AdaBoost()
     """The boosted model that is trained on each bag."""
 
-    def boosted_members(self, samples: Samples, context: Context) -> MembersFit:
+    def boosted_members(self, samples: Samples, context: FitContext) -> MembersFit:
         samples.binned(context.threads)
 
         def fit_member(bag: Bag, rng: Generator) -> tuple[Predictor, float]:
@@ -56,7 +56,7 @@ class EasyEnsemble(OfBoosters):
     about = About("nested", "Liu, Wu and Zhou 2009", CLASSIFICATION)
     algorithm: Literal["easy_ensemble"] = tag("easy_ensemble")
 
-    def fit(self, samples: Samples, context: Context) -> Fitted:
+    def fit(self, samples: Samples, context: FitContext) -> Fitted:
         bags, fit = under_sampler(samples.strata, self.sampling_ratio), self.boosted_members(samples, context)
         cells = reduced_rows(samples.shape, self.sampling_ratio) * len(samples.levels)
         if isinstance(self.member, AdaBoost) and cells < CELLS_WORTH_THREADS:
@@ -70,7 +70,7 @@ class BalanceCascade(OfBoosters):
     about = About("nested", "Liu, Wu and Zhou 2009", CLASSIFICATION)
     algorithm: Literal["balance_cascade"] = tag("balance_cascade")
 
-    def fit(self, samples: Samples, context: Context) -> Fitted:
+    def fit(self, samples: Samples, context: FitContext) -> Fitted:
         bags = cascade_sampler(samples, self.sampling_ratio, self.n_estimators)
         fit = self.boosted_members(samples, context)
         return fit_cascade(samples, bags, fit, self.n_estimators, context, remember=False)
@@ -87,7 +87,7 @@ class SelfPaced(OfEstimators):
     k_bins: int = Field(5, ge=1, le=100)
     """How many bins of hardness the common rows are sorted into."""
 
-    def fit(self, samples: Samples, context: Context) -> Fitted:
+    def fit(self, samples: Samples, context: FitContext) -> Fitted:
         bags = self_paced_sampler(samples, self.sampling_ratio, self.n_estimators, self.k_bins)
         fit = equal_members(samples, self.estimator, context)
         return fit_cascade(samples, bags, fit, self.n_estimators, context, remember=True)

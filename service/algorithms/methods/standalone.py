@@ -1,6 +1,6 @@
 """Every method that is not made of other methods. A new one is listed here."""
 
-from service.algorithms.methods import bagging, boosting, gradient, nested, single
+from service.algorithms.methods import bagging, boosting, gradient_boosting, nested, single
 
 Standalone = (
     bagging.Bagging
@@ -17,9 +17,9 @@ Standalone = (
     | boosting.SmoteBoost
     | boosting.RamoBoost
     | boosting.AdaCost
-    | gradient.GradientBoosting
-    | gradient.XgBoost
-    | gradient.LightGbm
+    | gradient_boosting.GradientBoosting
+    | gradient_boosting.XgBoost
+    | gradient_boosting.LightGbm
     | nested.EasyEnsemble
     | nested.BalanceCascade
     | nested.SelfPaced

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 
-from service.algorithms.arrays import Floats, Ints, Matrix, Singles
-from service.algorithms.kernels import kernel
+from service.algorithms.matrix import Matrix
+from service.native.arrays import Floats, Ints, Singles
+from service.native.jit import kernel
 
 ArrayStore = dict[str, np.ndarray]
 
@@ -38,11 +39,11 @@ FloatTable = Annotated[Floats, *stored_array(np.float64, 2)]
 SingleTable = Annotated[Singles, *stored_array(np.float32, 2)]
 
 
-class Stored(BaseModel):
+class StoredData(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Predictor(Stored):
+class Predictor(StoredData):
     """A kind is stored under its `tag` and its fields' names. Changing either takes a step in `model/upgrades.py`."""
 
     kinds: ClassVar[dict[str, type["Predictor"]]] = {}

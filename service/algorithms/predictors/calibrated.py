@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Matrix
-from service.algorithms.kernels import kernel
-from service.algorithms.predictors.base import AnyPredictor, FloatTable, Predictor, Stored, finite, require, softmax
+from service.algorithms.matrix import Matrix
+from service.algorithms.predictors.base import AnyPredictor, FloatTable, Predictor, StoredData, finite, require, softmax
 from service.algorithms.predictors.limits import Limits
+from service.native.arrays import Floats
+from service.native.jit import kernel
 
 
-class Calibrator(Stored):
+class Calibrator(StoredData):
     """p = softmax(a·ln(s + floor) - b·ln(1 - s + floor) + c). With a, b > 0 it rises with s, so it makes no ties."""
 
     curves: FloatTable  # the rows are a, b and c

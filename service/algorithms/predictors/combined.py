@@ -5,8 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Matrix
-from service.algorithms.kernels import kernel
+from service.algorithms.matrix import Matrix
 from service.algorithms.predictors.base import (
     AnyPredictor,
     FloatVector,
@@ -19,6 +18,8 @@ from service.algorithms.predictors.base import (
 )
 from service.algorithms.predictors.limits import Limits
 from service.algorithms.predictors.trees import Trees, merge_trees
+from service.native.arrays import Floats
+from service.native.jit import kernel
 
 Pooling = Literal["mean", "median", "geometric"]
 LEAST_PROBABILITY = 1e-6
@@ -69,7 +70,7 @@ class Stack(Predictor, tag="stack"):
         return self.final.check(inputs)
 
 
-class Recoded(Predictor, tag="target_encoded"):
+class TargetEncoded(Predictor, tag="target_encoded"):
     """Replaces the codes of some columns by numbers that were learned for them, before `inner` sees them."""
 
     columns: IntVector

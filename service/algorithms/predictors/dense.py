@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Matrix, Singles
 from service.algorithms.distances import TILE, nearest, squared_distances
-from service.algorithms.kernels import kernel
+from service.algorithms.matrix import Matrix
 from service.algorithms.predictors.base import FloatTable, FloatVector, Predictor, SingleTable, finite, require, softmax
 from service.algorithms.predictors.design import Design
+from service.native.arrays import Floats, Singles
+from service.native.jit import kernel
 
 MAX_NEIGHBOURS = 1_000
 

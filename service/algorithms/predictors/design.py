@@ -1,12 +1,13 @@
-"""The dense, scaled matrix that linear, neighbour and kernel learners need in place of gaps and category codes."""
+"""The dense, scaled matrix, with no missing values or codes, that linear, neighbour and kernel learners need."""
 
 from enum import IntEnum
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints, Matrix
-from service.algorithms.kernels import kernel
-from service.algorithms.predictors.base import FloatVector, IntVector, Stored, finite, require, within
+from service.algorithms.matrix import Matrix
+from service.algorithms.predictors.base import FloatVector, IntVector, StoredData, finite, require, within
+from service.native.arrays import Floats, Ints
+from service.native.jit import kernel
 
 MAX_INDICATORS = 50  # per category column; codes rank by frequency, so these are its commonest values
 SOFT_LIMIT = 3.0
@@ -14,14 +15,14 @@ HARD_LIMIT = 1e15  # keeps squares and distances finite, even in single precisio
 
 
 class Term(IntEnum):
-    NUMBER = 0  # (value - centre) / scale, and 0 for a gap
+    NUMBER = 0  # (value - centre) / scale, and 0 for a missing value
     SQUASHED = 1  # the same, bent smoothly so that it stays within SOFT_LIMIT
     SQUARE = 2
-    IS_GAP = 3
+    IS_MISSING = 3
     IS_CODE = 4  # whether the value equals the centre
 
 
-class Design(Stored):
+class Design(StoredData):
     """One entry for each column of the result."""
 
     source: IntVector
@@ -62,7 +63,7 @@ def learn_design(x: Matrix, levels: Ints, robust: bool) -> Design:
         else:
             entries.append((column, Term.SQUASHED if robust else Term.NUMBER, *_centre_and_scale(known, robust)))
         if len(known) < len(values):
-            entries.append((column, Term.IS_GAP, 0.0, 1.0))
+            entries.append((column, Term.IS_MISSING, 0.0, 1.0))
     source, term, centre, scale = np.array(entries, dtype=np.float64).T
     return Design(source=source.astype(np.int64), term=term.astype(np.int64), centre=centre, scale=scale)
 
@@ -87,7 +88,7 @@ def _expand(columns: Floats, source: Ints, term: Ints, centre: Floats, scale: Fl
         for entry in range(len(source)):
             for row in range(first, min(first + 64, len(dense))):
                 value = columns[source[entry], row]
-                if term[entry] == Term.IS_GAP:
+                if term[entry] == Term.IS_MISSING:
                     dense[row, entry] = np.isnan(value)
                 elif term[entry] == Term.IS_CODE:
                     dense[row, entry] = value == centre[entry]

@@ -6,12 +6,12 @@ model trained on all rows. These may lie far outside the range, where the fit ha
 
 import numpy as np
 
-from service.algorithms.arrays import Floats
-from service.algorithms.kernels import kernel
-from service.algorithms.predictors.base import FloatVector, Stored, finite, require
+from service.algorithms.predictors.base import FloatVector, StoredData, finite, require
+from service.native.arrays import Floats
+from service.native.jit import kernel
 
 
-class Limits(Stored):
+class Limits(StoredData):
     """For each column: a value from `low` to `high` is unchanged, and one beyond levels off within `margin`."""
 
     low: FloatVector

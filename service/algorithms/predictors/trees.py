@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from service.algorithms.arrays import Bytes, Floats, Ints, Matrix, Singles
-from service.algorithms.kernels import brief_kernel, kernel
+from service.algorithms.matrix import Matrix
 from service.algorithms.predictors.base import (
     FloatVector,
     IntVector,
@@ -19,6 +18,8 @@ from service.algorithms.predictors.base import (
     stored_array,
     within,
 )
+from service.native.arrays import Bytes, Floats, Ints, Singles
+from service.native.jit import brief_kernel, kernel
 
 SPLIT = -1
 NO_SUBSET = -1
@@ -30,13 +31,13 @@ NODE = np.dtype(
         ("leaf", "<i4"),  # the row of values, or SPLIT
         ("subset", "<i4"),  # for a category, its row of 256 bits, set for the codes that go right
         ("feature", "<u2"),
-        ("gap_right", "<u2"),
+        ("missing_right", "<u2"),
     ]
 )
 Nodes = NDArray[Any]
-Lanes = NDArray[np.uint32]
+Cursors = NDArray[np.uint32]
 LANES = 512
-STEPS_BETWEEN_SWEEPS = 4
+STEPS_BETWEEN_CHECKS = 4
 
 
 class Trees(Predictor, tag="trees"):
@@ -62,7 +63,7 @@ class Trees(Predictor, tag="trees"):
         # Children that lie after their parents, and leaves that hold on to a row, are what make every walk end.
         require((splits["child"] > np.flatnonzero(is_split)).all() and within(splits["child"], len(nodes) - 1), "child")
         require((leaves["child"] == np.flatnonzero(~is_split)).all() and (leaves["threshold"] == np.inf).all(), "leaf")
-        require((leaves["subset"] == NO_SUBSET).all() and not leaves["gap_right"].any(), "leaf")
+        require((leaves["subset"] == NO_SUBSET).all() and not leaves["missing_right"].any(), "leaf")
         require(within(leaves["leaf"], len(self.values)), "leaf index")
         require(self.subsets.shape[1] == 32 and within(splits["subset"] + 1, len(self.subsets) + 1), "category subset")
         require(within(self.roots, len(nodes)) and self.first_output.shape == self.roots.shape, "root")
@@ -142,9 +143,9 @@ def _walk(
                     position[lane], lane_row[lane], slot[lane] = roots[tree], first_row + row, lane
                 walking += rows
             while walking:
-                for _ in range(1 if are_stumps else STEPS_BETWEEN_SWEEPS):
+                for _ in range(1 if are_stumps else STEPS_BETWEEN_CHECKS):
                     _descend(columns, nodes, subsets, position, lane_row, walking)
-                walking = _sweep(nodes, position, lane_row, slot, reached, walking)
+                walking = _drop_arrived(nodes, position, lane_row, slot, reached, walking)
             for tree in trees:
                 for output in range(values.shape[1]):
                     target = np.uint64(first_output[tree] + output)
@@ -155,12 +156,12 @@ def _walk(
 
 
 @kernel
-def _descend(columns: Floats, nodes: Nodes, subsets: Bytes, position: Lanes, lane_row: Lanes, walking: int) -> None:
+def _descend(columns: Floats, nodes: Nodes, subsets: Bytes, position: Cursors, lane_row: Cursors, walking: int) -> None:
     for lane in range(walking):
         node = nodes[position[lane]]
         value = columns[node.feature, lane_row[lane]]
         if np.isnan(value):
-            right = node.gap_right != 0
+            right = node.missing_right != 0
         elif node.subset == NO_SUBSET:
             right = value > node.threshold
         else:
@@ -170,7 +171,9 @@ def _descend(columns: Floats, nodes: Nodes, subsets: Bytes, position: Lanes, lan
 
 
 @kernel
-def _sweep(nodes: Nodes, position: Lanes, lane_row: Lanes, slot: Lanes, reached: Lanes, walking: int) -> int:
+def _drop_arrived(
+    nodes: Nodes, position: Cursors, lane_row: Cursors, slot: Cursors, reached: Cursors, walking: int
+) -> int:
     """Note the leaves that were reached, and close up the lanes that walk on."""
     kept = np.uint64(0)
     for lane in range(walking):

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Bytes, Columns, Flags, Floats, Ints, Matrix
-from service.algorithms.kernels import kernel
-from service.algorithms.threads import in_threads
+from service.algorithms.matrix import Columns, Matrix
 from service.algorithms.trees.edges import MAX_BINS, EdgeSample, balanced_sample, place_edges
-from service.algorithms.trees.intrinsics import COMPARED_AT_ONCE, count_below
+from service.native.arrays import Bytes, Flags, Floats, Ints
+from service.native.intrinsics import COMPARED_AT_ONCE, count_below
+from service.native.jit import kernel
+from service.native.threads import in_threads
 
-GAP_BIN = 255
+MISSING_BIN = 255
 CELLS_PER_STEP = 400_000
 
 
@@ -71,4 +72,4 @@ def _assign_bins(columns: Floats, edges: Floats, bins: Bytes, first_row: int) ->
         landmarks = own[COMPARED_AT_ONCE - 1 :: COMPARED_AT_ONCE].copy()
         for i in range(len(values)):
             start = COMPARED_AT_ONCE * count_below(landmarks, 0, values[i])
-            found[i] = GAP_BIN if np.isnan(values[i]) else start + count_below(own, start, values[i])
+            found[i] = MISSING_BIN if np.isnan(values[i]) else start + count_below(own, start, values[i])

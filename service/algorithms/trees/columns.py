@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from service.algorithms.arrays import Bytes, Floats
-from service.algorithms.kernels import inner_kernel
-from service.algorithms.trees.binning import GAP_BIN
+from service.algorithms.trees.binning import MISSING_BIN
 from service.algorithms.trees.histogram import CHANNEL, Histogram, cell, is_absent, weights_in
-from service.algorithms.trees.lanes import lane_of
-from service.algorithms.trees.rules import Rules
+from service.algorithms.trees.parameters import TreeParameters
+from service.native.arrays import Bytes, Floats
+from service.native.jit import inner_kernel
+from service.native.simd import lane_of
 
 
 @inner_kernel
@@ -22,7 +22,7 @@ def list_occupied(sums: Floats, bins: Bytes, lane: int, n_classes: int, occupied
 
 @inner_kernel
 def sort_categories(
-    histogram: Histogram, lane: int, occupied: Bytes, totals: Floats, rules: Rules, keys: Floats
+    histogram: Histogram, lane: int, occupied: Bytes, totals: Floats, rules: TreeParameters, keys: Floats
 ) -> None:
     """Deal the categories out again over their bins, by mean target, so that the best set is one side of a cut.
 
@@ -51,7 +51,7 @@ def sort_categories(
 @inner_kernel
 def random_cut(edges: Floats, occupied: Bytes, categorical: bool) -> int:
     """How many occupied bins an extra tree sends left: for a number, uniform over its values rather than its ranks."""
-    values = len(occupied) - (occupied[-1] == GAP_BIN)
+    values = len(occupied) - (occupied[-1] == MISSING_BIN)
     if categorical or values < 3:
         return 1 + int(np.random.random() * (len(occupied) - 1))
     lowest, highest = edges[occupied[0]], edges[occupied[values - 1] - 1]

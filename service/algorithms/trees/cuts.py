@@ -5,12 +5,12 @@ the node's. That is W times the fall in Gini impurity, or in squared error. Two 
 only their second channel is scored.
 """
 
-from service.algorithms.arrays import Bytes, Floats
-from service.algorithms.kernels import inner_kernel
-from service.algorithms.trees.binning import GAP_BIN
+from service.algorithms.trees.binning import MISSING_BIN
 from service.algorithms.trees.histogram import cell, count_channel, is_absent, weights_in
-from service.algorithms.trees.lanes import Lanes, if_greater, lane_of, load, repeat, store
-from service.algorithms.trees.rules import Rules
+from service.algorithms.trees.parameters import TreeParameters
+from service.native.arrays import Bytes, Floats
+from service.native.jit import inner_kernel
+from service.native.simd import Lanes, if_greater, lane_of, load, repeat, store
 
 NO_CUT = -2.0  # the score of a column that does not vary
 FORBIDDEN = -1.0  # and that of one whose cuts all break a rule
@@ -18,12 +18,19 @@ FORBIDDEN = -1.0  # and that of one whose cuts all break a rule
 
 @inner_kernel
 def best_cuts(
-    sums: Floats, bins: Bytes, totals: Floats, size: int, gaps_left: bool, drawn: Lanes, rules: Rules, spreads: Floats
+    sums: Floats,
+    bins: Bytes,
+    totals: Floats,
+    size: int,
+    missing_left: bool,
+    drawn: Lanes,
+    rules: TreeParameters,
+    spreads: Floats,
 ) -> tuple[Lanes, Lanes]:
     """The scores and the cuts. Under random cuts, only those that were `drawn` count. `spreads` is left all zeros."""
     n_classes, zero, forbidden, no_cut = rules.n_classes, repeat(0.0), repeat(FORBIDDEN), repeat(NO_CUT)
-    weight, with_gaps = repeat(node_weight(totals, n_classes)), repeat(1.0 if gaps_left else 0.0)
-    gap_weight, positions = with_gaps * weights_in(sums, GAP_BIN, n_classes), len(bins) - gaps_left
+    weight, with_missing = repeat(node_weight(totals, n_classes)), repeat(1.0 if missing_left else 0.0)
+    missing_weight, positions = with_missing * weights_in(sums, MISSING_BIN, n_classes), len(bins) - missing_left
     if rules.random_cuts:
         last = max(lane_of(drawn, 0), lane_of(drawn, 1), lane_of(drawn, 2), lane_of(drawn, 3))
         positions = min(positions, int(last) + 1)
@@ -32,8 +39,8 @@ def best_cuts(
             continue
         total, left, left_weight = (
             repeat(totals[channel]),
-            with_gaps * load(sums, cell(channel, GAP_BIN, 0)),
-            gap_weight,
+            with_missing * load(sums, cell(channel, MISSING_BIN, 0)),
+            missing_weight,
         )
         for position in range(positions):
             excess, at = left * weight - total * left_weight, cell(0, position, 0)
@@ -42,10 +49,14 @@ def best_cuts(
             left_weight += weights_in(sums, bins[position], n_classes)
 
     fewest, most = repeat(rules.min_leaf), repeat(size - rules.min_leaf)
-    left_rows = with_gaps * load(sums, cell(count_channel(sums), GAP_BIN, 0))
+    left_rows = with_missing * load(sums, cell(count_channel(sums), MISSING_BIN, 0))
     best, best_cut, cut, below = no_cut, zero, zero, zero
     for position in range(positions):
-        here, left_weight, at = weights_in(sums, bins[position], n_classes), below + gap_weight, cell(0, position, 0)
+        here, left_weight, at = (
+            weights_in(sums, bins[position], n_classes),
+            below + missing_weight,
+            cell(0, position, 0),
+        )
         balance = left_weight * (weight - left_weight)
         score = if_greater(balance, zero, load(spreads, at) / balance, zero)  # rounding can lose a tiny weight
         store(spreads, at, zero)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Ints
-from service.algorithms.kernels import inner_kernel
-from service.algorithms.ordering import argsort
+from service.native.arrays import Floats, Ints
+from service.native.jit import inner_kernel
+from service.native.sorting import argsort
 
-MAX_BINS = 255  # for values; the last byte is kept for gaps
+MAX_BINS = 255  # for values; the last byte is kept for missing values
 SAMPLED_ROWS = 8_192
 LEAST_SAMPLED_PER_CLASS = 1_024
 

@@ -5,17 +5,17 @@ from itertools import accumulate
 
 import numpy as np
 
-from service.algorithms.arrays import Bytes, Floats, Ints, Singles
-from service.algorithms.kernels import kernel
 from service.algorithms.predictors.trees import Nodes, Trees
 from service.algorithms.samples import Bag, Samples
 from service.algorithms.trees.binning import Binned
 from service.algorithms.trees.grower import grow
 from service.algorithms.trees.leaves import pack
-from service.algorithms.trees.rules import Rules
+from service.algorithms.trees.parameters import TreeParameters
+from service.native.arrays import Bytes, Floats, Ints, Singles
+from service.native.jit import kernel
 
 
-def fit_trees(samples: Samples, bags: Sequence[Bag], seeds: Sequence[int], rules: Rules) -> list[Trees]:
+def fit_trees(samples: Samples, bags: Sequence[Bag], seeds: Sequence[int], rules: TreeParameters) -> list[Trees]:
     """All in one call, because a thread that comes back from a kernel has to queue for the GIL."""
     table, targets, baseline = samples.binned(), samples.y, np.zeros(max(samples.n_classes, 1))
     if not samples.n_classes:  # centred, so that sums of squares and single-precision leaves lose nothing
@@ -40,7 +40,14 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 
 @kernel
 def _grow_each(
-    table: Binned, targets: Floats, rows: Ints, weights: Floats, bounds: Ints, columns: Ints, seeds: Ints, rules: Rules
+    table: Binned,
+    targets: Floats,
+    rows: Ints,
+    weights: Floats,
+    bounds: Ints,
+    columns: Ints,
+    seeds: Ints,
+    rules: TreeParameters,
 ) -> list[tuple[Nodes, Bytes, Singles]]:
     trees = []
     for bag in range(len(seeds)):

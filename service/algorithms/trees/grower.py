@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from service.algorithms.arrays import Bytes, Floats, Ints
-from service.algorithms.kernels import inner_kernel
 from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
-from service.algorithms.trees.binning import GAP_BIN, Binned
+from service.algorithms.trees.binning import MISSING_BIN, Binned
 from service.algorithms.trees.cuts import node_weight
 from service.algorithms.trees.histogram import clear
-from service.algorithms.trees.intrinsics import borrowed
-from service.algorithms.trees.rows import ROW, Rows, fill_root, is_pure, partition
-from service.algorithms.trees.rules import Rules
+from service.algorithms.trees.node_rows import ROW, NodeRows, fill_root, is_pure, partition
+from service.algorithms.trees.parameters import TreeParameters
 from service.algorithms.trees.sides import route_categories, route_numbers, sum_sides
 from service.algorithms.trees.splitting import Workspace, find_split, histogram_of, new_workspace
+from service.native.arrays import Bytes, Floats, Ints
+from service.native.intrinsics import borrowed
+from service.native.jit import inner_kernel
 
 # A node that waits for its turn: where its rows lie, and how many features are known not to vary in it.
 PENDING = np.dtype([(name, "<i8") for name in ("index", "start", "depth", "constants")], align=True)
@@ -29,7 +29,9 @@ class Grown(NamedTuple):
 
 
 @inner_kernel
-def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: Ints, rules: Rules, seed: int) -> Grown:
+def grow(
+    table: Binned, targets: Floats, rows: Ints, weights: Floats, features: Ints, rules: TreeParameters, seed: int
+) -> Grown:
     """This reorders `features`."""
     np.random.seed(seed)  # numba keeps one generator per thread
     capacity = min(2 * len(rows), 2 << min(rules.max_depth, 40))
@@ -50,9 +52,9 @@ def grow(table: Binned, targets: Floats, rows: Ints, weights: Floats, features: 
 def _split_all(
     table: Binned,
     targets: Floats,
-    buffers: Rows,
+    buffers: NodeRows,
     features: Ints,
-    rules: Rules,
+    rules: TreeParameters,
     work: Workspace,
     pending: NDArray[Any],
     tree: Grown,
@@ -80,7 +82,7 @@ def _split_all(
 
         histogram, left, right = histogram_of(work, split.held), tree.totals[n_nodes], tree.totals[n_nodes + 1]
         sum_sides(split, histogram, totals, n_classes, left, right)
-        # A category or a gap that the node has not seen follows the heavier side.
+        # A category or a missing value that the node has not seen follows the heavier side.
         unseen_right = node_weight(right, n_classes) > node_weight(left, n_classes)
         if table.categorical[split.feature]:
             route_categories(split, histogram, n_classes, unseen_right, goes_right)
@@ -90,7 +92,7 @@ def _split_all(
         else:
             last_left = route_numbers(split, histogram, n_classes, unseen_right, goes_right)
             node.threshold = table.edges[split.feature, last_left]
-        node.leaf, node.feature, node.child, node.gap_right = SPLIT, split.feature, n_nodes, goes_right[GAP_BIN]
+        node.leaf, node.feature, node.child, node.missing_right = SPLIT, split.feature, n_nodes, goes_right[MISSING_BIN]
         clear(histogram.sums, histogram.bins[: split.found], totals, n_classes)
 
         on_left = 0

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Bytes, Floats, Ints
-from service.algorithms.kernels import inner_kernel
-from service.algorithms.trees.binning import GAP_BIN, Binned
-from service.algorithms.trees.intrinsics import trailing_zeros
-from service.algorithms.trees.lanes import WIDTH, Lanes, load, repeat, store
-from service.algorithms.trees.rows import Rows
+from service.algorithms.trees.binning import MISSING_BIN, Binned
+from service.algorithms.trees.node_rows import NodeRows
+from service.native.arrays import Bytes, Floats, Ints
+from service.native.intrinsics import trailing_zeros
+from service.native.jit import inner_kernel
+from service.native.simd import WIDTH, Lanes, load, repeat, store
 
 CHANNEL = 256 * WIDTH
 
@@ -48,7 +48,7 @@ def is_absent(channel: int, totals: Floats, n_classes: int) -> bool:
 
 
 @inner_kernel
-def add_rows(sums: Floats, bins: Bytes, block: Ints, rows: Rows, targets: Floats, n_classes: int) -> None:
+def add_rows(sums: Floats, bins: Bytes, block: Ints, rows: NodeRows, targets: Floats, n_classes: int) -> None:
     if n_classes and len(block) == WIDTH:
         # Four columns share each row's loads, and their additions overlap even when all rows fall into one bin.
         a, b, c, d = bins[block[0]], bins[block[1]], bins[block[2]], bins[block[3]]
@@ -69,7 +69,7 @@ def add_rows(sums: Floats, bins: Bytes, block: Ints, rows: Rows, targets: Floats
 
 
 @inner_kernel
-def add_counts(sums: Floats, bins: Bytes, block: Ints, rows: Rows) -> None:
+def add_counts(sums: Floats, bins: Bytes, block: Ints, rows: NodeRows) -> None:
     for lane in range(len(block)):
         column = bins[block[lane]]
         for i in range(len(rows)):
@@ -86,7 +86,7 @@ def add_up_classes(sums: Floats, bins: Bytes, totals: Floats, n_classes: int) ->
 
 
 @inner_kernel
-def list_bins(histogram: Histogram, table: Binned, block: Ints, rows: Rows, mask: Ints) -> int:
+def list_bins(histogram: Histogram, table: Binned, block: Ints, rows: NodeRows, mask: Ints) -> int:
     """List the bins to visit, and return their number: every bin, or for a few rows just the occupied ones."""
     listed, found = histogram.bins, 0
     for lane in range(len(block)):
@@ -94,7 +94,7 @@ def list_bins(histogram: Histogram, table: Binned, block: Ints, rows: Rows, mask
     if len(rows) * len(block) * 4 > found * (len(histogram.sums) // CHANNEL):
         for index in range(found):
             listed[index] = index
-        listed[found] = GAP_BIN
+        listed[found] = MISSING_BIN
         return found + 1
     for lane in range(len(block)):
         column = table.bins[block[lane]]

@@ -4,11 +4,11 @@ import heapq
 
 import numpy as np
 
-from service.algorithms.arrays import Floats, Singles
-from service.algorithms.kernels import inner_kernel
 from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
 from service.algorithms.trees.cuts import node_weight
 from service.algorithms.trees.grower import Grown
+from service.native.arrays import Floats, Singles
+from service.native.jit import inner_kernel
 
 
 @inner_kernel
@@ -38,7 +38,7 @@ def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float) -> tup
         if not is_opened[index]:
             node = nodes[index]
             node.leaf, node.child, node.threshold = leaf, index, np.inf
-            node.feature, node.subset, node.gap_right = 0, NO_SUBSET, 0
+            node.feature, node.subset, node.missing_right = 0, NO_SUBSET, 0
             for output in range(means.shape[1]):
                 values[leaf, output] = means[origin[index], output]
             leaf += 1

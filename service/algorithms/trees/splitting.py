@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from service.algorithms.arrays import Bytes, Floats, Ints
-from service.algorithms.kernels import inner_kernel
-from service.algorithms.trees.binning import GAP_BIN, Binned
+from service.algorithms.trees.binning import MISSING_BIN, Binned
 from service.algorithms.trees.columns import list_occupied, random_cut, sort_categories
 from service.algorithms.trees.cuts import FORBIDDEN, NO_CUT, best_cuts
 from service.algorithms.trees.histogram import (
@@ -19,9 +17,11 @@ from service.algorithms.trees.histogram import (
     list_bins,
     weights_in,
 )
-from service.algorithms.trees.lanes import WIDTH, lane_of, load
-from service.algorithms.trees.rows import Rows
-from service.algorithms.trees.rules import Rules
+from service.algorithms.trees.node_rows import NodeRows
+from service.algorithms.trees.parameters import TreeParameters
+from service.native.arrays import Bytes, Floats, Ints
+from service.native.jit import inner_kernel
+from service.native.simd import WIDTH, lane_of, load
 
 
 class Workspace(NamedTuple):
@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
     goes_right: Bytes
 
 
-class Split(NamedTuple):
+class NodeSplit(NamedTuple):
     """Of the `found` bins that the histogram `held` lists, those before `cut` go left. A cut of 0 is no split."""
 
     feature: int
@@ -46,11 +46,11 @@ class Split(NamedTuple):
     lane: int
     found: int
     cut: int
-    gaps_left: bool
+    missing_left: bool
 
 
 @inner_kernel
-def new_workspace(rules: Rules) -> Workspace:
+def new_workspace(rules: TreeParameters) -> Workspace:
     channels = max(rules.n_classes, 2) + (rules.n_classes > 2) + (rules.min_leaf > 1)
     return Workspace(
         np.zeros((2, channels * CHANNEL)),
@@ -74,19 +74,19 @@ def histogram_of(work: Workspace, which: int) -> Histogram:
 def find_split(
     table: Binned,
     targets: Floats,
-    rows: Rows,
+    rows: NodeRows,
     totals: Floats,
     features: Ints,
     constants: int,
-    rules: Rules,
+    rules: TreeParameters,
     work: Workspace,
-) -> tuple[Split, int]:
+) -> tuple[NodeSplit, int]:
     """Try features in random order. As in scikit-learn, go past `max_features` while none of them can split.
 
     The first `constants` features are known not to vary in this node. More that are found join them, for the node's
     descendants to skip, and their new number is returned. Features that were tried gather at the other end.
     """
-    best, best_score = Split(0, 1, 0, 0, 0, False), FORBIDDEN
+    best, best_score = NodeSplit(0, 1, 0, 0, 0, False), FORBIDDEN
     untried, tried, undrawn_constants = len(features), 0, constants
     while untried > constants and (tried < rules.max_features or not best.cut):
         stop = untried
@@ -119,8 +119,15 @@ def find_split(
 
 @inner_kernel
 def _try_block(
-    table: Binned, targets: Floats, rows: Rows, totals: Floats, block: Ints, free: int, rules: Rules, work: Workspace
-) -> tuple[Split, float, int]:
+    table: Binned,
+    targets: Floats,
+    rows: NodeRows,
+    totals: Floats,
+    block: Ints,
+    free: int,
+    rules: TreeParameters,
+    work: Workspace,
+) -> tuple[NodeSplit, float, int]:
     """The block's best split, its score, and a bit for each lane whose column does not vary."""
     histogram, n_classes = histogram_of(work, free), rules.n_classes
     add_rows(histogram.sums, table.bins, block, rows, targets, n_classes)
@@ -130,10 +137,10 @@ def _try_block(
     if n_classes > 2:
         add_up_classes(sums, bins, totals, n_classes)
 
-    has_gaps = False
+    has_missing = False
     for lane in range(len(block)):
         categorical = table.categorical[block[lane]]
-        has_gaps |= not categorical and lane_of(weights_in(sums, GAP_BIN, n_classes), lane) > 0
+        has_missing |= not categorical and lane_of(weights_in(sums, MISSING_BIN, n_classes), lane) > 0
         if categorical or rules.random_cuts:
             occupied = work.lists[0, : list_occupied(sums, bins, lane, n_classes, work.lists[0], work.lists[1])]
             if categorical:
@@ -142,12 +149,15 @@ def _try_block(
                 on_left = random_cut(table.edges[block[lane]], occupied, categorical)
                 work.drawn[lane] = work.lists[1, on_left] if on_left < len(occupied) else 0
 
-    best, best_score, flat_lanes, drawn = Split(0, free, 0, len(bins), 0, False), FORBIDDEN, 0, load(work.drawn, 0)
-    for turn in range(1 + has_gaps):
+    best, best_score, flat_lanes, drawn = NodeSplit(0, free, 0, len(bins), 0, False), FORBIDDEN, 0, load(work.drawn, 0)
+    for turn in range(1 + has_missing):
         scores, cuts = best_cuts(sums, bins, totals, len(rows), turn == 1, drawn, rules, work.spreads)
         for lane in range(len(block)):
             score = lane_of(scores, lane)
             flat_lanes |= (turn == 0 and score == NO_CUT) << lane
             if score > best_score:
-                best, best_score = Split(block[lane], free, lane, len(bins), int(lane_of(cuts, lane)), turn == 1), score
+                best, best_score = (
+                    NodeSplit(block[lane], free, lane, len(bins), int(lane_of(cuts, lane)), turn == 1),
+                    score,
+                )
     return best, best_score, flat_lanes

@@ -17,10 +17,10 @@ from service.errors import InvalidInput
 from service.notices import Wording
 from service.tables.formats.dialect import Dialect, sniff
 from service.tables.formats.grid import split_block
-from service.tables.formats.layout import HEAD_ROWS, Layout, Row, find_layout, no_rows
+from service.tables.formats.layout import HEAD_ROWS, CellRow, Layout, find_layout, no_rows
+from service.tables.formats.non_data_rows import tidy
 from service.tables.formats.raw import Part, RawTable, check_size
 from service.tables.formats.text import BLOCK_BYTES, MAX_ROW_BYTES, Text, count_lines
-from service.tables.formats.tidy import tidy
 from service.tables.schema import ReadOptions, TableLimits
 
 _HEAD_BYTES = 2**16
@@ -132,7 +132,7 @@ class Splitter:
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
         return Part([cells[column::width] for column in range(width)], left_out)
 
-    def _judge_ragged(self, row: Row, line: int) -> tuple[bool, Wording | None]:
+    def _judge_ragged(self, row: CellRow, line: int) -> tuple[bool, Wording | None]:
         """Whether to keep a row of the wrong length, and the warning if it needs one."""
         width, first = len(self.header), row[0].strip()
         surplus = row[width:] or self.header[len(row) :]

@@ -11,10 +11,10 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from service.tables.cells import clean
-from service.tables.formats.layout import HEAD_ROWS, Row
+from service.tables.decoding.cells import clean
+from service.tables.decoding.numerals import find_numeral
+from service.tables.formats.layout import HEAD_ROWS, CellRow
 from service.tables.formats.text import MAX_ROW_BYTES
-from service.tables.numerals import find_numeral
 
 DELIMITERS = "\t;,| "
 # The quote character, and whether a backslash escapes it. No table uses the unit separator as a quote.
@@ -40,7 +40,7 @@ class Dialect:
     def quoting(self) -> str:
         return next(name for name, marks in QUOTING.items() if marks == (self.quote, self.backslash))
 
-    def rows(self, text: str) -> Iterator[tuple[int, Row]]:
+    def rows(self, text: str) -> Iterator[tuple[int, CellRow]]:
         """Each row, with the number of lines above it."""
         lines: Iterator[str] = io.StringIO(text, newline="\n")
         if self.comment:
@@ -56,7 +56,7 @@ class Dialect:
             yield above, row
             above = reader.line_num
 
-    def head(self, text: str, skipped: int = 0) -> tuple[list[int], list[Row]]:
+    def head(self, text: str, skipped: int = 0) -> tuple[list[int], list[CellRow]]:
         """The first rows with their cells stripped, and the number of lines above each."""
         lines_above, rows, counted = [], [], 0
         for above, row in islice(self.rows(text), skipped + _MAX_PREAMBLE):
@@ -118,7 +118,7 @@ def _find_quoting(delimiter: str, text: str) -> str:
     return "none" if even_tabs and not closes("double") else "double"
 
 
-def _has_content(row: Row) -> bool:
+def _has_content(row: CellRow) -> bool:
     return any(map(str.strip, row)) and not row[0].startswith(("# ", "```"))
 
 

@@ -12,11 +12,11 @@ from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, Shee
 from service import notices
 from service.errors import InvalidInput, RarefyError
 from service.notices import Notice
-from service.tables.cells import cell_text, clean
+from service.tables.decoding.cells import cell_text, clean
+from service.tables.decoding.numerals import LARGEST_EXACT_INTEGER
 from service.tables.formats.layout import HEAD_ROWS, filled, find_layout, no_rows
+from service.tables.formats.non_data_rows import tidy
 from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size, text_part
-from service.tables.formats.tidy import tidy
-from service.tables.numerals import LARGEST_EXACT_INTEGER
 from service.tables.schema import ReadOptions, TableLimits
 
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from service.tables.cells import GAPS
-from service.tables.formats import kernels
+from service.tables.decoding.cells import MISSING_WORDS
+from service.tables.formats import tokenizer
 from service.tables.formats.raw import Part, PlainNumbers
 
 
@@ -22,9 +22,9 @@ class _Split(NamedTuple):
 def split_block(block: bytes, width: int, delimiter: str, quote: str) -> "Grid | None":
     """None if a row has the wrong number of cells."""
     data = np.frombuffer(block, np.uint8)
-    most = min(kernels.count_newlines(data), len(block) // width)
+    most = min(tokenizer.count_newlines(data), len(block) // width)
     ends, numbers, seen = np.empty((most, width), np.int32), np.empty((width, most)), np.zeros(width, np.uint8)
-    rows = kernels.split(data, ord(delimiter), ord(quote), ends, numbers, seen)
+    rows = tokenizer.split(data, ord(delimiter), ord(quote), ends, numbers, seen)
     return None if rows < 0 else Grid(_Split(data, ends[:rows], numbers[:, :rows], seen), ord(quote))
 
 
@@ -45,22 +45,22 @@ class Grid(Part):
         return self._texts(column, np.array([row]))[0].as_py() or ""
 
     def all_numbers(self, column: int) -> bool:
-        return not self._split.seen[column] & kernels.OTHER
+        return not self._split.seen[column] & tokenizer.OTHER
 
     def plain_numbers(self, column: int) -> PlainNumbers | None:
         numbers, seen = self._split.numbers[column], int(self._split.seen[column])
-        marks, gaps = "." * bool(seen & kernels.POINT) + "," * bool(seen & kernels.COMMA), None
-        if seen & kernels.OTHER:
-            gaps = np.isnan(numbers)
-            others = np.flatnonzero(gaps)
+        marks, missing = "." * bool(seen & tokenizer.POINT) + "," * bool(seen & tokenizer.COMMA), None
+        if seen & tokenizer.OTHER:
+            missing = np.isnan(numbers)
+            others = np.flatnonzero(missing)
             for rows in (others[:8], others):  # a column of words shows at once
-                if not GAPS.issuperset(self._texts(column, rows).unique().drop_null().to_pylist()):
+                if not MISSING_WORDS.issuperset(self._texts(column, rows).unique().drop_null().to_pylist()):
                     return None
-        if seen & kernels.LONG:
+        if seen & tokenizer.LONG:
             rows = np.flatnonzero(np.isinf(numbers))
             texts = self._texts(column, rows)
             numbers[rows] = (pc.replace_substring(texts, ",", ".") if "," in marks else texts).cast(pa.float64())
-        return PlainNumbers(_array(pa.float64(), len(numbers), None if gaps is None else ~gaps, numbers), marks)
+        return PlainNumbers(_array(pa.float64(), len(numbers), None if missing is None else ~missing, numbers), marks)
 
     def lines_above(self) -> list[int]:
         """For each row, how many lines of the block end before its first cell does."""
@@ -68,7 +68,7 @@ class Grid(Part):
         return above
 
     def _texts(self, column: int, rows: NDArray[np.int64]) -> pa.Array:
-        offsets, texts = kernels.gather(self._split.data, self._quote, self._split.ends, column, rows)
+        offsets, texts = tokenizer.gather(self._split.data, self._quote, self._split.ends, column, rows)
         return _array(pa.string(), len(rows), offsets[1:] > offsets[:-1], offsets, texts)
 
 

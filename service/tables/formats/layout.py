@@ -11,13 +11,13 @@ from typing import NamedTuple
 from service import notices
 from service.errors import InvalidInput
 from service.notices import Notice
-from service.tables.cells import is_gap
-from service.tables.dates import date_readings
-from service.tables.numerals import find_numeral
+from service.tables.decoding.cells import is_missing
+from service.tables.decoding.dates import date_readings
+from service.tables.decoding.numerals import find_numeral
 from service.tables.schema import ReadOptions
 
 HEAD_ROWS = 200
-Row = list[str]
+CellRow = list[str]
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%$€£#]|°.?|\w{1,4}/\w{1,4}|[kmcµ]?[gmlswv][23²³]?|lbs?|min|h|usd|eur|gbp|years|days|units?", re.I
@@ -41,7 +41,7 @@ def filled(row: Sequence[str]) -> int:
     return sum(map(bool, row))
 
 
-def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
+def find_layout(rows: list[CellRow], options: ReadOptions) -> Layout:
     """Finds the header, if there is one, among the first rows. Their cells are stripped."""
     skipped = options.skip_rows or 0
     indices = [i for i in range(skipped, len(rows)) if any(rows[i])]
@@ -61,7 +61,7 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     return layout
 
 
-def place_header(rows: list[Row], top: int) -> Layout:
+def place_header(rows: list[CellRow], top: int) -> Layout:
     """The layout under a known header."""
     header, below = list(rows[top]), [row for row in rows[top + 1 :] if filled(row) > 1]
     layout = Layout(header, top, top + 1)
@@ -80,7 +80,7 @@ def place_header(rows: list[Row], top: int) -> Layout:
     return layout
 
 
-def _have_row_names(rows: list[Row], width: int) -> bool:
+def _have_row_names(rows: list[CellRow], width: int) -> bool:
     if len(rows) < 2 or len({row[0] for row in rows if len(row) == width}) < len(rows):
         return False
     # Two columns of digits may be one number that an unquoted decimal comma has cut in two.
@@ -89,11 +89,11 @@ def _have_row_names(rows: list[Row], width: int) -> bool:
     return not cut or order == sorted(order)
 
 
-def _are_units(row: Row, below: list[Row]) -> bool:
+def _are_units(row: CellRow, below: list[CellRow]) -> bool:
     """Whether a row holds units, or is a ruled line."""
     if filled(row) > 1 and all(re.fullmatch(r":?[-=]{3,}:?|", cell) for cell in row):
         return True
-    typed = [row[i] for i in _Body(below).typed if i < len(row) and not is_gap(row[i])]
+    typed = [row[i] for i in _Body(below).typed if i < len(row) and not is_missing(row[i])]
     recurring = any(cell and cell == other for data in below for cell, other in zip(row, data, strict=False))
     return not recurring and not any(map(_is_typed, row)) and any(map(_UNIT.fullmatch, typed))
 
@@ -103,7 +103,7 @@ def _is_typed(cell: str) -> bool:
     return bool(numeral and not (numeral.unit.isalpha() and " " not in cell)) or bool(date_readings(cell))
 
 
-def _usual_width(rows: list[Row]) -> int:
+def _usual_width(rows: list[CellRow]) -> int:
     widths = Counter(len(row) for row in rows if len(row) > 1 and not row[0].startswith("# "))
     return max(widths, key=lambda width: widths[width] * width, default=1)
 
@@ -111,31 +111,33 @@ def _usual_width(rows: list[Row]) -> int:
 class _Body:
     """What the rows of data look like, judged by the later ones."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[CellRow]) -> None:
         self.width = _usual_width(rows)
         regular = [row for row in rows if len(row) == self.width] or rows
         self.fullest = max(map(filled, regular))
         late = [row for row in regular[len(regular) // 3 or 1 :] if 2 * filled(row) > self.fullest][-20:]
-        columns = ([row[i] for row in late if i < len(row) and not is_gap(row[i])] for i in range(self.width))
+        columns = ([row[i] for row in late if i < len(row) and not is_missing(row[i])] for i in range(self.width))
         self.typed = [i for i, cells in enumerate(columns) if 2 * sum(map(_is_typed, cells)) > len(cells)]
 
-    def words(self, row: Row) -> int:
+    def words(self, row: CellRow) -> int:
         """How many of the columns of numbers or dates have a word in this row."""
         placings = [row, ["", *row]] if len(row) == self.width - 1 else [row]  # R names all columns but the first
-        return max(sum(not is_gap(r[i]) and not _is_typed(r[i]) for i in self.typed if i < len(r)) for r in placings)
+        return max(
+            sum(not is_missing(r[i]) and not _is_typed(r[i]) for i in self.typed if i < len(r)) for r in placings
+        )
 
-    def spans(self, row: Row) -> bool:
+    def spans(self, row: CellRow) -> bool:
         """Whether a row reaches across the table, as a title does not."""
         return 2 * (filled(row) + (not row[0])) > self.fullest and len(row) >= self.fullest - 1
 
-    def numbers(self, row: Row) -> int:
+    def numbers(self, row: CellRow) -> int:
         """How many of those columns have a number or a date in this row."""
         return sum(_is_typed(row[i]) for i in self.typed if i < len(row))
 
-    def is_data(self, row: Row) -> bool:
+    def is_data(self, row: CellRow) -> bool:
         return len(row) == self.width and self.numbers(row) > self.words(row)
 
-    def is_header(self, row: Row, below: list[Row]) -> bool:
+    def is_header(self, row: CellRow, below: list[CellRow]) -> bool:
         if not below or self.words(row):
             return bool(below) or not all(map(_is_typed, row))
         others = [other for other in below if other != row]
@@ -146,7 +148,7 @@ class _Body:
         return 2 * recurring < filled(row)
 
 
-def _counts_up(row: Row) -> bool:
+def _counts_up(row: CellRow) -> bool:
     """Whether the numbers in a row are 0, 1, 2 or successive years."""
     numbers = [int(cell) if cell.isdecimal() and len(cell) < 6 else -1 for cell in row if _is_typed(cell)]
     return (
@@ -166,7 +168,7 @@ class _HeaderMerit(NamedTuple):
     touches_data: bool  # no empty row lies between
 
 
-def _find_top(rows: list[Row], indices: list[int], body: _Body) -> int:
+def _find_top(rows: list[CellRow], indices: list[int], body: _Body) -> int:
     """The index of the header, or else of the first row of data. `indices` are those of the rows that are not empty."""
     spanning = [i for i in indices if body.spans(rows[i])] or indices
     if not body.typed:  # among nothing but words, a header looks like any other row
@@ -190,7 +192,7 @@ def _find_top(rows: list[Row], indices: list[int], body: _Body) -> int:
     return header
 
 
-def _header_merit(row: Row, down_to_data: list[Row], body: _Body) -> _HeaderMerit:
+def _header_merit(row: CellRow, down_to_data: list[CellRow], body: _Body) -> _HeaderMerit:
     return _HeaderMerit(
         is_wide=len(row) >= body.fullest - 1,
         words=body.words(row),
@@ -200,6 +202,6 @@ def _header_merit(row: Row, down_to_data: list[Row], body: _Body) -> _HeaderMeri
     )
 
 
-def _is_title(row: Row, body: _Body) -> bool:
+def _is_title(row: CellRow, body: _Body) -> bool:
     """Whether a row that does not span the table is a title or a comment, and not a header with names missing."""
     return len(row) != body.width and (row[0].startswith(_COMMENT) or 2 * len(row) < body.width)

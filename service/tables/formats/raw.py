@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from service.errors import TooLarge
 from service.notices import Notice, Wording
-from service.tables.cells import cell_text, clean
-from service.tables.numerals import find_numeral
+from service.tables.decoding.cells import cell_text, clean
+from service.tables.decoding.numerals import find_numeral
+from service.tables.row_lists import places
 from service.tables.schema import ColumnType, TableLimits
-from service.tables.wording import places
 
 PART_CELLS = 1_000_000
 
@@ -46,7 +46,7 @@ class Part:
         return False
 
     def plain_numbers(self, column: int) -> PlainNumbers | None:
-        """A column's values, if it is already known that every cell is a gap or a number such as -1.5 or 1,5."""
+        """A column's values, if it is already known that every cell is missing or a number such as -1.5 or 1,5."""
         return None
 
 

@@ -7,9 +7,9 @@ from service.errors import InvalidInput
 from service.tables.formats.arff import read_arff
 from service.tables.formats.delimited import read_delimited
 from service.tables.formats.excel import read_excel
+from service.tables.formats.json_records import read_json
 from service.tables.formats.parquet import read_parquet
 from service.tables.formats.raw import RawTable
-from service.tables.formats.records import read_json
 from service.tables.formats.text import Text
 from service.tables.schema import ReadOptions, TableLimits
 

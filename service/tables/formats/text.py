@@ -8,7 +8,7 @@ import chardet
 import numpy as np
 
 from service.errors import InvalidInput, TooLarge
-from service.tables.formats.kernels import count_newlines
+from service.tables.formats.tokenizer import count_newlines
 
 BLOCK_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 32 * 2**20

@@ -17,7 +17,7 @@ export async function homePage({ signal }) {
     h(
       "header.hero",
       h("h1", "Predict the rare thing"),
-      h("p", "Turn a table of past cases into honest probabilities of fraud, faults, churn or disease."),
+      h("p", "Turn a table of past cases into calibrated probabilities of fraud, faults, churn or disease."),
     ),
     await uploader({ title: "Drop a table here", example: "payments.csv", onUploaded }),
     models.length > 0

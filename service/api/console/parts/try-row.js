@@ -63,12 +63,12 @@ function cellEditor({ name, type }, profile) {
 function verdict(model, { predictions, classes, probabilities, labels, calibrated }) {
   if (predictions)
     return h("div", h("p.note", `Predicted ${quote(model.target)}`), h("p.verdict", number(predictions[0])));
-  const [label, chances] = [labels[0], classes.map((name, index) => ({ name, share: probabilities[0][index] }))];
+  const [label, shares] = [labels[0], classes.map((name, index) => ({ name, share: probabilities[0][index] }))];
   const subject = model.positive_label ?? label;
   const caption = `${calibrated ? "Probability" : "Uncalibrated score"} of ${quote(subject)}`;
-  const figure = h("div", h("p.note", caption), h("p.verdict", percent(chances[classes.indexOf(subject)].share)));
+  const figure = h("div", h("p.note", caption), h("p.verdict", percent(shares[classes.indexOf(subject)].share)));
   if (model.positive_label === null) {
-    const rows = chances.toSorted((a, b) => b.share - a.share).map((row) => ({ ...row, text: percent(row.share) }));
+    const rows = shares.toSorted((a, b) => b.share - a.share).map((row) => ({ ...row, text: percent(row.share) }));
     const note = label !== rows[0].name && "The label favours rare classes, so it is not always the likeliest one.";
     return [figure, note && h("p.note", note), ui.bars(rows)];
   }

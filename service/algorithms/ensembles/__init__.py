@@ -1,0 +1,1 @@
+"""The loops that fit members and combine them: bagging, boosting, cascades and stacking."""

@@ -1,0 +1,1 @@
+"""How a member's bag is drawn from the rows."""

@@ -1,0 +1,1 @@
+"""A serving process: its parts, its start and end, and its siblings."""

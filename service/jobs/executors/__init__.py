@@ -1,0 +1,1 @@
+"""Where tasks run: in supervised processes on this machine, or on a Dask cluster."""

@@ -1,0 +1,1 @@
+"""What compiled code needs, whatever it computes: the compiler's settings, vector registers, sorting and threads."""

@@ -1,0 +1,1 @@
+"""What a cell means, given its column's schema."""

@@ -1,0 +1,1 @@
+"""What is learned of a column as its cells stream by."""

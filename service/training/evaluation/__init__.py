@@ -1,0 +1,1 @@
+"""Measuring a model, on held-out rows or on another table, and choosing its threshold."""

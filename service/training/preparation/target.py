@@ -1,0 +1,80 @@
+"""Read what a job is to predict, and how much each row counts."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from service import notices
+from service.model.encoding import as_numbers
+from service.native.arrays import Flags, Floats, Ints
+from service.notices import Notice
+from service.tables import ColumnProfile, Profile, read_labels, read_table
+from service.training.request import Population
+
+CELLS_PER_READ = 4_000_000
+
+
+class Source(NamedTuple):
+    """A stored dataset."""
+
+    path: Path
+    profile: Profile
+
+    def numbers(self, name: str) -> Floats:
+        name = self.profile.find(name).name
+        return as_numbers(read_table(self.path, [name])[name])
+
+    def codes(self, name: str) -> Ints:
+        """A number for each value. A row that has none gets a number of its own."""
+        name = self.profile.find(name).name
+        encoded = read_table(self.path, [name])[name].combine_chunks().dictionary_encode()
+        codes = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+        codes[codes < 0] = len(encoded.dictionary) + np.arange(encoded.null_count)
+        return np.asarray(codes)
+
+
+@dataclass(frozen=True)
+class TargetValues:
+    rows: Ints  # those that have a label
+    y: Floats
+    classes: list[str]  # empty for regression
+    warnings: list[Notice]
+
+    def without(self, unwanted: Flags) -> "TargetValues":
+        return replace(self, rows=self.rows[~unwanted], y=self.y[~unwanted])
+
+    def with_warning(self, warning: Notice) -> "TargetValues":
+        return replace(self, warnings=[*self.warnings, warning])
+
+
+def read_target(source: Source, column: ColumnProfile, has_classes: bool) -> TargetValues:
+    if has_classes:
+        labels = read_labels(source.path, column)
+        y, classes, warnings = np.where(labels.codes < 0, np.nan, labels.codes), labels.classes, list(labels.warnings)
+    else:
+        y, classes, warnings = source.numbers(column.name), [], []
+    rows = np.flatnonzero(~np.isnan(y))
+    if len(rows) < len(y):
+        warnings.append(notices.UNLABELLED_ROWS(column=column.name, count=len(y) - len(rows), total=len(y)))
+    return TargetValues(rows, y[rows], classes, warnings)
+
+
+def true_weights(population: Population, source: Source, target: TargetValues, positive: int) -> Floats:
+    """How many real rows each row stands for. Under a base rate the positive rows keep their count."""
+    column = population.weight_column
+    weights = np.ones(len(target.y)) if column is None else source.numbers(column)[target.rows]
+    if population.base_rate is not None:
+        is_positive, odds = target.y == positive, population.base_rate / (1 - population.base_rate)
+        weights[~is_positive] *= weights[is_positive].sum() / odds / weights[~is_positive].sum()
+    return weights
+
+
+def read_amounts(names: list[str], source: Source, target: TargetValues) -> dict[str, Floats]:
+    """The columns that a cost rule names. A missing value costs the column's median, and a refund costs its size."""
+    amounts = {name: np.abs(source.numbers(name)[target.rows]) for name in names}
+    return {
+        name: np.nan_to_num(values, nan=0.0 if np.isnan(values).all() else np.nanmedian(values))
+        for name, values in amounts.items()
+    }
