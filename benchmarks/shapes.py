@@ -53,7 +53,7 @@ class Table(NamedTuple):
         return file.getvalue()
 
     def for_peers(self) -> np.ndarray:
-        """As a peer's user would encode it: indicators for categories, and no missing values, which most peers refuse."""
+        """As a peer's user would encode it: indicators for categories, and missing values filled in."""
         indicators = [np.eye(LEVELS, dtype=np.float32)[codes.astype(int)] for codes in self.x.T[: self.n_categories]]
         return np.hstack([*indicators, np.nan_to_num(self.x[:, self.n_categories :])], dtype=np.float32)
 

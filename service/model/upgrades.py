@@ -12,18 +12,20 @@ Manifest = dict[str, Any]
 
 
 def _from_1(manifest: Manifest, arrays: ArrayStore) -> None:
-    """Predictors went by their classes' names, warnings by their texts, and every date gave all its parts."""
+    """Predictors went by their classes' names and warnings by their texts, and some fields had other names."""
     manifest["predictor"] = _tagged(manifest["predictor"])
     for name, array in arrays.items():
         if array.dtype.names:  # the nodes of trees
-            arrays[name] = array.view([(field.replace("gap", "missing"), kind) for field, kind in array.dtype.descr])
+            arrays[name] = array.view(
+                [(field.replace("gap", "missing"), kind) for field, kind, *_ in array.dtype.descr]
+            )
     codes = {"No threshold reaches": "precision_out_of_reach", "Scores are too tied": "budget_unused"}
     manifest["warning_codes"] = [
         next((code for start, code in codes.items() if text.startswith(start)), "unknown")
         for text in manifest["card"]["warnings"]
     ]
     for feature in manifest["features"]:
-        if feature["column"]["type"] == "datetime":
+        if feature["column"]["type"] == "datetime":  # every date gave all its parts
             feature["parts"] = ["instant", "month", "day", "weekday", "hour"]
     held_out = manifest["out_of_fold"] = manifest.pop("evidence")
     if held_out:

@@ -2,13 +2,19 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from benchmarks.harness import ok, running
-from service.model import load_model
-from service.model.threshold_rules import MinRecall
+from service import notices
+from service.model import load_model, save_model
+from service.model.specification_records import MethodRecord, RuleRecord
+from service.model.threshold_rules import FBeta, MinRecall
+from service.notices import Notice
 from service.training.evaluation.threshold_choice import with_threshold
 from tests.formats.record import CURRENT
 from tests.helpers import QUICK
@@ -44,3 +50,32 @@ def test_a_model_of_dates_from_format_1_keeps_its_numbers_and_its_held_out_perio
     np.testing.assert_allclose(model.predict_rows(expected["rows"]).values, expected["reply"]["probabilities"], 1e-9)
     card = with_threshold(model, MinRecall(**expected["rule"])).card
     assert {"threshold": card.threshold, "confusion_matrix": card.metrics.confusion_matrix} == expected["under_rule"]
+
+
+def test_a_model_opens_although_its_specification_is_no_longer_valid(tmp_path):
+    model = load_model(CURRENT / "model.npz")
+    outdated = {
+        "ensemble": MethodRecord(algorithm="a_method_since_renamed", n_estimators=10**9),
+        "threshold_rule": RuleRecord(rule="a_rule_since_removed", level=3),
+    }
+    save_model(replace(model, card=model.card.model_copy(update=outdated)), tmp_path / "model.npz")
+    card = load_model(tmp_path / "model.npz").card.model_dump()
+    assert card["ensemble"] == {"algorithm": "a_method_since_renamed", "n_estimators": 10**9}
+    assert card["threshold_rule"] == {"rule": "a_rule_since_removed", "level": 3}
+
+
+def test_a_stored_warning_is_known_by_its_code_whatever_its_text(tmp_path):
+    model = load_model(CURRENT / "model.npz")
+    warnings = [Notice.of("An earlier wording.", notices.PRECISION_OUT_OF_REACH.code), notices.TINY_CLASS(count=3)]
+    save_model(replace(model, card=model.card.model_copy(update={"warnings": warnings})), tmp_path / "model.npz")
+    assert with_threshold(load_model(tmp_path / "model.npz"), FBeta()).card.warnings == warnings[1:]
+
+
+def test_a_queued_request_that_is_no_longer_valid_fails_by_naming_the_field(tmp_path):
+    folder = shutil.copytree(CURRENT.with_name("schema-0001-model-1") / "data", tmp_path / "data")
+    with closing(sqlite3.connect(folder / "rarefy.db")) as database, database:
+        database.execute("""UPDATE jobs SET status = 'queued', finished_at = NULL, request = '{"label": "fraud"}'""")
+    with running(folder) as server:
+        job = server.finish(server.get("/v1/jobs")["items"][0]["id"])
+    assert (job["status"], job["request"]) == ("failed", {"label": "fraud"})
+    assert "`label` is not a known field" in job["error"]

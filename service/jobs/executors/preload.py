@@ -27,6 +27,8 @@ def _preload() -> None:
     signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
     try:
         from service.algorithms.libraries.sklearn_learners import ignore_convergence_warnings
+        from service.jobs import dispatcher, handlers, ingestion, prediction  # noqa: F401
+        from service.jobs.executors import child  # noqa: F401
         from service.tables import allow_long_cells
         from service.training.warmup import warm_up
 
