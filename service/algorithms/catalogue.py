@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from service.algorithms.methods.auto import Auto
 from service.algorithms.methods.base import Family, LearningTask, Recipe
-from service.algorithms.methods.standalone import Standalone
+from service.algorithms.methods.registry import Standalone
 from service.algorithms.methods.voting_stacking import Stacking, Voting
 
 Ensemble = Annotated[Auto | Standalone | Voting | Stacking, Field(discriminator="algorithm")]

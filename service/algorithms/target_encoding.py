@@ -21,8 +21,8 @@ def fit_with_target_encoding(fit: FitFunction, samples: Samples, context: FitCon
     fitted = fit(encoded, context)
     if not numbers:
         return fitted
-    recoded = TargetEncoded(columns=np.array(list(numbers)), numbers=list(numbers.values()), inner=fitted.predictor)
-    return fitted._replace(predictor=recoded)
+    predictor = TargetEncoded(columns=np.array(list(numbers)), numbers=list(numbers.values()), inner=fitted.predictor)
+    return fitted._replace(predictor=predictor)
 
 
 def target_encode(samples: Samples, seed: int) -> tuple[Samples, dict[int, Floats]]:

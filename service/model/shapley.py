@@ -51,8 +51,8 @@ class EveryCoalition:
         self.count = 2**columns
         self._bits = 1 << np.arange(columns)[:, None]
         self._without = np.array([np.flatnonzero(~joined) for joined in self.members(np.arange(self.count))])
-        probabilities = np.array([1 / (columns * comb(columns - 1, size)) for size in range(columns)])
-        self._weights = probabilities[self.members(np.arange(self.count)).sum(axis=0)[self._without]]
+        by_size = np.array([1 / (columns * comb(columns - 1, size)) for size in range(columns)])
+        self._weights = by_size[self.members(np.arange(self.count)).sum(axis=0)[self._without]]
 
     def members(self, numbers: Ints) -> Flags:
         return np.asarray(numbers & self._bits != 0)

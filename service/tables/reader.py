@@ -78,7 +78,7 @@ class _Reader:
 
     def _guess(self, clues: list[TypeClues]) -> list[Guess]:
         clues = [TypeClues([]) if i in self.typed else found for i, found in enumerate(clues)]
-        kinds = [self.fixed.get(i) or ("category" if i in self.demoted else e.type()) for i, e in enumerate(clues)]
+        kinds = [self.fixed.get(i) or ("category" if i in self.demoted else own.type()) for i, own in enumerate(clues)]
         columns = list(zip(kinds, clues, strict=True))
         habits = Habits.of(columns, self.raw.reading().get("delimiter"))
         return [

@@ -1,4 +1,4 @@
-"""Phrases that several messages share."""
+"""A list of row or line numbers, as a message gives it."""
 
 from collections.abc import Sequence
 

@@ -45,7 +45,7 @@ def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: P
     with (
         pa.OSFile(str(path), "wb") as file,
         pa.ipc.new_file(file, schema) as writer,
-        ThreadPoolExecutor(threads) as pool,
+        ThreadPoolExecutor(threads) as pool,  # not kept to cores, since this thread works beside them
         _flushing(file.fileno()),
     ):
         for part, converted in _in_order((pool.submit(type_part, *item) for item in enumerate(parts)), ahead=threads):

@@ -168,7 +168,7 @@ class Habits:
     @classmethod
     def of(cls, columns: Sequence[tuple[ColumnType, TypeClues]], delimiter: str | None) -> "Habits":
         marks = {mark for kind, clues in columns if kind == "number" for mark in clues.marks}
-        orders = {e.orders[0] for kind, e in columns if kind == "datetime" and len(e.orders) == 1}
+        orders = {clues.orders[0] for kind, clues in columns if kind == "datetime" and len(clues.orders) == 1}
         return cls(
             _only(marks), orders.pop() if len(orders) == 1 else None, delimiter, delimiter == ";" or "," in marks
         )

@@ -14,7 +14,7 @@ from service.model import Metrics, Model, ModelCard
 from service.model.card import FeatureInfo, Trial
 from service.model.specification_records import MethodRecord
 from service.training.assessment import Assessment, FittedCandidate, HeldOut, assess
-from service.training.evaluation.threshold_choice import with_threshold
+from service.training.evaluation.apply_threshold import with_threshold
 from service.training.preparation.leaks import Leaks, report_leaks
 from service.training.preparation.prepared_data import PreparedData, prepare
 from service.training.preparation.target import Source

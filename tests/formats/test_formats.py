@@ -15,7 +15,7 @@ from service.model import load_model, save_model
 from service.model.specification_records import MethodRecord, RuleRecord
 from service.model.threshold_rules import FBeta, MinRecall
 from service.notices import Notice
-from service.training.evaluation.threshold_choice import with_threshold
+from service.training.evaluation.apply_threshold import with_threshold
 from tests.formats.record import CURRENT
 from tests.helpers import QUICK
 

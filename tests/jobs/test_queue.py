@@ -49,8 +49,8 @@ def test_jobs_are_claimed_oldest_first(queue, submission):
 def test_racing_claims_never_share_a_job(queue, submission):
     ids = [queue.submit(submission).id for _ in range(20)]
     with ThreadPoolExecutor(6) as pool:
-        orders = pool.map(lambda _: queue.claim(), range(30))
-    assert sorted(message.job_id for message in orders if message) == ids
+        messages = pool.map(lambda _: queue.claim(), range(30))
+    assert sorted(message.job_id for message in messages if message) == ids
 
 
 def test_a_live_lease_is_left_alone(queue, submission):
@@ -124,11 +124,11 @@ def test_whatever_workers_do_an_end_is_final_and_only_success_leaves_a_model(ste
         store = open_store(settings)
         queue = queue_with(store, settings, lease_seconds=-1)
         job = queue.submit(Submission("train", store_dataset(store).id, {}))
-        orders = [queue.claim()]
+        messages = [queue.claim()]
         for step, pick in steps:
-            message, before = orders[pick % len(orders)], job
+            message, before = messages[pick % len(messages)], job
             if step == "claim":
-                orders += filter(None, [queue.claim()])
+                messages += filter(None, [queue.claim()])
             elif step == "lapse":
                 queue.recover_lapsed()
             elif step == "cancel":

@@ -14,7 +14,7 @@ from service.model.file import DIGEST, MANIFEST, write_arrays
 from service.model.latency import measure_latency
 from service.model.shapley import explain
 from service.model.threshold_rules import BalancedAccuracy
-from service.training.evaluation.threshold_choice import with_threshold
+from service.training.evaluation.apply_threshold import with_threshold
 from tests.model.zoo import KINDS, model_of, new_rows, typed
 
 ROWS = new_rows(3)

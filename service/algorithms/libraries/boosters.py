@@ -44,13 +44,13 @@ def fit_booster(
         weights = class_weights if weights is None else weights * class_weights
     # The libraries hold targets in single precision, so they get standard scores.
     centre, unit = (0.0, 1.0) if samples.n_classes else (samples.y.mean(), samples.y.std() or 1.0)
-    task = BoosterInput(
+    data = BoosterInput(
         library_matrix(table), table.categorical, (samples.y - centre) / unit, weights, samples.n_classes
     )
 
     wrapper = load_library(library)
-    context = replace(context, threads=min(context.threads, 1 + task.x.size // CELLS_PER_THREAD))
-    forest, baseline = wrapper.convert(wrapper.train(task, rounds, parameters, context), task)
+    context = replace(context, threads=min(context.threads, 1 + data.x.size // CELLS_PER_THREAD))
+    forest, baseline = wrapper.convert(wrapper.train(data, rounds, parameters, context), data)
     predictor = to_trees(forest, table, np.asarray(centre + unit * baseline), samples.n_classes, unit)
     kept = len(forest.n_splits) // len(baseline)
     return Fitted(

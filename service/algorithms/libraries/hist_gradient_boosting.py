@@ -16,24 +16,24 @@ from service.algorithms.libraries.conversion import LibraryTrees, join_forests, 
 from service.native.arrays import Floats, Ints
 
 
-def train(task: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> Any:
-    kind = HistGradientBoostingClassifier if task.n_classes else HistGradientBoostingRegressor
+def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> Any:
+    kind = HistGradientBoostingClassifier if data.n_classes else HistGradientBoostingRegressor
     estimator = kind(
         max_iter=rounds,
-        categorical_features=task.categorical,
+        categorical_features=data.categorical,
         early_stopping=False,
         random_state=context.seed,
         **parameters,
     )
-    x = np.where(np.isnan(task.x).all(axis=0), np.float32(0), task.x)  # it cannot bin a column of missing values alone
+    x = np.where(np.isnan(data.x).all(axis=0), np.float32(0), data.x)  # it cannot bin a column of missing values alone
     with threadpool_limits(context.threads, "openmp"):
-        return estimator.fit(x, task.y, sample_weight=task.weights)
+        return estimator.fit(x, data.y, sample_weight=data.weights)
 
 
-def convert(estimator: Any, task: BoosterInput) -> tuple[LibraryTrees, Floats]:
+def convert(estimator: Any, data: BoosterInput) -> tuple[LibraryTrees, Floats]:
     # It moves the category columns to the front, and numbers the codes that it saw in each from zero.
-    columns = np.argsort(~task.categorical, kind="stable")
-    seen = [np.unique(values[values >= 0]).astype(np.int64) for values in task.x.T[task.categorical]]
+    columns = np.argsort(~data.categorical, kind="stable")
+    seen = [np.unique(values[values >= 0]).astype(np.int64) for values in data.x.T[data.categorical]]
     trees = [_read_tree(tree, columns, seen) for trees in estimator._predictors for tree in trees]
     return join_forests(trees), estimator._baseline_prediction.ravel().astype(np.float64)
 

@@ -15,11 +15,11 @@ from service.native.arrays import Floats
 IS_CATEGORICAL, DEFAULTS_LEFT, MISSING_IS_NAN = 1, 2, 8
 
 
-def train(task: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> lightgbm.Booster:
-    objective = {0: "regression", 2: "binary"}.get(task.n_classes, "multiclass")
+def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> lightgbm.Booster:
+    objective = {0: "regression", 2: "binary"}.get(data.n_classes, "multiclass")
     settings = parameters | {
         "objective": objective,
-        "num_class": task.n_classes if objective == "multiclass" else 1,
+        "num_class": data.n_classes if objective == "multiclass" else 1,
         "subsample_freq": 1,
         "seed": context.seed,
         "num_threads": context.threads,
@@ -27,8 +27,8 @@ def train(task: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
         "force_col_wise": True,  # otherwise it picks a layout by timing both, and their sums round differently
         "verbosity": -1,
     }
-    categorical = np.flatnonzero(task.categorical).tolist()
-    dataset = lightgbm.Dataset(task.x, task.y, weight=task.weights, categorical_feature=categorical, params=settings)
+    categorical = np.flatnonzero(data.categorical).tolist()
+    dataset = lightgbm.Dataset(data.x, data.y, weight=data.weights, categorical_feature=categorical, params=settings)
 
     def report(state: Any) -> None:
         context.progress((state.iteration + 1) / rounds)
@@ -36,7 +36,7 @@ def train(task: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
     return lightgbm.train(settings, dataset, rounds, callbacks=[report], keep_training_booster=True)
 
 
-def convert(booster: lightgbm.Booster, task: BoosterInput) -> tuple[LibraryTrees, Floats]:
+def convert(booster: lightgbm.Booster, data: BoosterInput) -> tuple[LibraryTrees, Floats]:
     text = booster.model_to_string()
 
     def field(name: str, dtype: type = np.int64) -> np.ndarray:

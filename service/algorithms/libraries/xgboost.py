@@ -22,28 +22,28 @@ class _Report(xgboost.callback.TrainingCallback):
         return False
 
 
-def describe_columns(task: BoosterInput) -> dict[str, Any]:
-    return {"feature_types": ["c" if flag else "q" for flag in task.categorical], "enable_categorical": True}
+def describe_columns(data: BoosterInput) -> dict[str, Any]:
+    return {"feature_types": ["c" if flag else "q" for flag in data.categorical], "enable_categorical": True}
 
 
-def train(task: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> xgboost.Booster:
+def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> xgboost.Booster:
     # It parses each number as a single-precision one, and refuses what would underflow.
     settings = {name: round(value, 30) for name, value in parameters.items()}
     settings |= {"seed": context.seed, "nthread": context.threads, "tree_method": "hist"}
-    if task.n_classes > 2:
-        settings |= {"objective": "multi:softprob", "num_class": task.n_classes}
+    if data.n_classes > 2:
+        settings |= {"objective": "multi:softprob", "num_class": data.n_classes}
     else:
-        settings |= {"objective": "binary:logistic" if task.n_classes else "reg:squarederror"}
+        settings |= {"objective": "binary:logistic" if data.n_classes else "reg:squarederror"}
     matrix = xgboost.QuantileDMatrix(
-        task.x, task.y, weight=task.weights, nthread=context.threads, **describe_columns(task)
+        data.x, data.y, weight=data.weights, nthread=context.threads, **describe_columns(data)
     )
     return xgboost.train(settings, matrix, rounds, callbacks=[_Report(context, rounds)])
 
 
-def convert(booster: xgboost.Booster, task: BoosterInput) -> tuple[LibraryTrees, Floats]:
+def convert(booster: xgboost.Booster, data: BoosterInput) -> tuple[LibraryTrees, Floats]:
     learner = orjson.loads(booster.save_raw("json"))["learner"]
     baseline = np.array(orjson.loads(learner["learner_model_param"]["base_score"]), np.float64, ndmin=1)
-    if task.n_classes == 2:  # stored as a probability
+    if data.n_classes == 2:  # stored as a probability
         baseline = np.log(baseline / (1 - baseline))
     return join_forests([_read_tree(tree) for tree in learner["gradient_booster"]["model"]["trees"]]), baseline
 

@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 from service.algorithms.ensembles.stacking import fit_each, fit_nonnegative, fit_stacking
 from service.algorithms.fitting import FitContext, Fitted, mean_counts
 from service.algorithms.methods.base import BOTH_TASKS, CLASSIFICATION, About, Method, example, require_task, tag
+from service.algorithms.methods.registry import Standalone
 from service.algorithms.methods.single import LogisticRegression
-from service.algorithms.methods.standalone import Standalone
 from service.algorithms.predictors.combined import average, hardened
 from service.algorithms.samples import Samples, Shape
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, Ser
 
 from service.algorithms.matrix import Matrix
 from service.native.arrays import Floats, Ints, Singles
-from service.native.jit import kernel
+from service.native.jit import inner_kernel, kernel
 
 ArrayStore = dict[str, np.ndarray]
 
@@ -95,12 +95,30 @@ def finite(*arrays: np.ndarray) -> bool:
 def softmax(scores: Floats) -> Floats:
     """In place, one row at a time, so that a row gets the same bits in any batch."""
     for row in range(len(scores)):
-        largest, total = -np.inf, 0.0
-        for output in range(scores.shape[1]):
-            largest = max(largest, scores[row, output])
+        largest, total = _largest(scores, row), 0.0
         for output in range(scores.shape[1]):
             scores[row, output] = np.exp(scores[row, output] - largest)
             total += scores[row, output]
         for output in range(scores.shape[1]):
             scores[row, output] /= total
     return scores
+
+
+@kernel
+def log_softmax(scores: Floats) -> Floats:
+    """Likewise."""
+    for row in range(len(scores)):
+        largest, total = _largest(scores, row), 0.0
+        for output in range(scores.shape[1]):
+            total += np.exp(scores[row, output] - largest)
+        for output in range(scores.shape[1]):
+            scores[row, output] = scores[row, output] - largest - np.log(total)
+    return scores
+
+
+@inner_kernel
+def _largest(scores: Floats, row: int) -> float:
+    largest = -np.inf
+    for output in range(scores.shape[1]):
+        largest = max(largest, scores[row, output])
+    return largest

@@ -3,7 +3,16 @@
 import numpy as np
 
 from service.algorithms.matrix import Matrix
-from service.algorithms.predictors.base import AnyPredictor, FloatTable, Predictor, StoredData, finite, require, softmax
+from service.algorithms.predictors.base import (
+    AnyPredictor,
+    FloatTable,
+    Predictor,
+    StoredData,
+    finite,
+    log_softmax,
+    require,
+    softmax,
+)
 from service.algorithms.predictors.limits import Limits
 from service.native.arrays import Floats
 from service.native.jit import kernel
@@ -26,7 +35,7 @@ class Calibrator(StoredData):
 
     def log_probabilities(self, scores: Floats) -> Floats:
         """By the curves alone."""
-        return _log_softmax(self.logits(scores))
+        return log_softmax(self.logits(scores))
 
     def check(self, outputs: int) -> None:
         require(self.curves.shape == (3, outputs) and finite(self.curves) and self.floor > 0, "calibrator")
@@ -55,18 +64,4 @@ def _logits(scores: Floats, curves: Floats, floor: float) -> Floats:
             score = min(max(scores[row, k], 0.0), 1.0)
             logits[row, k] = curves[0, k] * np.log(score + floor) - curves[1, k] * np.log(1 - score + floor)
             logits[row, k] += curves[2, k]
-    return logits
-
-
-@kernel
-def _log_softmax(logits: Floats) -> Floats:
-    """In place, one row at a time, as `softmax` is."""
-    for row in range(len(logits)):
-        largest, total = -np.inf, 0.0
-        for k in range(logits.shape[1]):
-            largest = max(largest, logits[row, k])
-        for k in range(logits.shape[1]):
-            total += np.exp(logits[row, k] - largest)
-        for k in range(logits.shape[1]):
-            logits[row, k] = logits[row, k] - largest - np.log(total)
     return logits

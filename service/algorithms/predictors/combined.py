@@ -78,13 +78,13 @@ class TargetEncoded(Predictor, tag="target_encoded"):
     inner: AnyPredictor
 
     def predict(self, x: Matrix) -> Floats:
-        recoded = x.copy(order="F")
+        encoded = x.copy(order="F")
         for column, numbers in zip(self.columns, self.numbers, strict=True):
-            recoded[:, column] = look_up(x[:, column], numbers)
-        return self.inner.predict(recoded)
+            encoded[:, column] = look_up(x[:, column], numbers)
+        return self.inner.predict(encoded)
 
     def check(self, columns: int) -> int:
-        require(within(self.columns, columns) and len(self.numbers) == len(self.columns), "recoded column")
+        require(within(self.columns, columns) and len(self.numbers) == len(self.columns), "target-encoded column")
         return self.inner.check(columns)
 
 

@@ -16,7 +16,7 @@ from service.model.threshold_rules import ThresholdRule
 from service.store.database.orm import ModelRow
 from service.store.database.queries import get
 from service.store.models import add_model, delete_model
-from service.training.evaluation.threshold_choice import with_threshold
+from service.training.evaluation.apply_threshold import with_threshold
 
 router = APIRouter(prefix="/v1/models", tags=["models"], route_class=JsonRoute)
 

@@ -12,11 +12,11 @@ from service.native.arrays import Floats
 from service.tables import read_batches
 from service.training.dependence.late_labels import unripe_warning
 from service.training.dependence.split_ties import ripe_until
+from service.training.evaluation.apply_threshold import judge_labels, mistake_costs
 from service.training.evaluation.bootstrap import Bootstrap
 from service.training.evaluation.curves import binned_means, class_curves, threshold_table
 from service.training.evaluation.metrics import regression_metrics, score_metrics
 from service.training.evaluation.seen_rows import find_overlap
-from service.training.evaluation.threshold_choice import judge_labels, mistake_costs
 from service.training.evaluation.threshold_curve import ThresholdCurve
 from service.training.preparation.column_selection import LEAST_ROWS_TO_JUDGE
 from service.training.preparation.target import Source, TargetValues, read_amounts, read_target, true_weights

@@ -15,7 +15,7 @@ from tests.algorithms.data import Spy, blobs, fit, method, samples_of
 FOUR = samples_of(np.arange(4), [0, 0, 0, 1])
 
 
-class Answers(Predictor):
+class Answers(Predictor, tag="answers"):
     scores: list[list[float]]
 
     def predict(self, x):

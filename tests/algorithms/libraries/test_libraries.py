@@ -32,10 +32,10 @@ def with_wide_category(rows, n_classes, seed, missing):
 
 @pytest.mark.parametrize("library", ["hist_gradient_boosting", "lightgbm", "xgboost"])
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
-@pytest.mark.parametrize("gaps_in_training", [0, 0.1])
-def test_converted_trees_give_the_library_s_numbers(library, n_classes, gaps_in_training):
+@pytest.mark.parametrize("missing_in_training", [0, 0.1])
+def test_converted_trees_give_the_library_s_numbers(library, n_classes, missing_in_training):
     samples, fresh = (
-        with_wide_category(2500, n_classes, 0, gaps_in_training),
+        with_wide_category(2500, n_classes, 0, missing_in_training),
         with_wide_category(800, n_classes, 1, 0.1),
     )
     table, wrapper = samples.binned(), load_library(library)

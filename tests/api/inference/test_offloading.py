@@ -43,7 +43,7 @@ def gathered(model, requests):
     ("seconds_a_row", "rows", "on_the_loop"), [(1e-5, 1, True), (1e-2, 1, False), (1e-4, 50, False), (1e-9, 500, False)]
 )
 def test_only_quick_work_stays_on_the_event_loop(settings, monkeypatch, seconds_a_row, rows, on_the_loop):
-    monkeypatch.setattr("service.store.model_cache.measure_pace", lambda _: Latency(seconds_a_row, seconds_a_row))
+    monkeypatch.setattr("service.store.model_cache.measure_latency", lambda _: Latency(seconds_a_row, seconds_a_row))
     parts, asked = Runtime(settings, Seat()), codec(new_rows(rows))
     assert asyncio.run(answer(parts, add_model(parts.store, model_of("forest")).id, asked)).rows == rows
     assert asked.on_the_loop == on_the_loop
@@ -56,7 +56,7 @@ def test_a_slow_model_may_explain_fewer_rows():
         codec(new_rows(4), reasons=1).read(slow, 100)
 
 
-def test_the_pace_counts_the_work_of_every_member():
+def test_the_latency_counts_the_work_of_every_member():
     one = model_of("blend")
     parts = one.predictor.inner.parts * 200
     many = replace(one, predictor=one.predictor.inner.model_copy(update={"parts": parts, "weights": [0] * len(parts)}))

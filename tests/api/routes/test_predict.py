@@ -67,7 +67,7 @@ def test_a_large_body_is_still_answered_if_the_file_of_its_loaded_model_goes(ser
 
 
 @pytest.mark.parametrize("body", [{"rows": [RISKY]}, {"rows": [{}]}])
-def test_the_shortcut_and_the_framework_answer_alike(server, fraud_model, body):
+def test_the_fast_path_and_the_framework_answer_alike(server, fraud_model, body):
     lean, full = (
         server.http.post(f"/v1/models/{fraud_model}/predict{query}", json=body) for query in ("", "?reasons=0")
     )

@@ -29,7 +29,7 @@ def test_a_changed_file_is_refused(store, content):
         fetch_bytes(store.blobs, key)
 
 
-def test_the_sweep_deletes_only_old_files_that_no_row_names(store):
+def test_garbage_collection_deletes_only_old_files_that_no_row_names(store):
     kept, orphan = store_dataset(store).blob, put_bytes(store)
     (store.blobs.folder / "notes.txt").touch()
     collect_garbage(store, grace_seconds=60)
@@ -39,7 +39,7 @@ def test_the_sweep_deletes_only_old_files_that_no_row_names(store):
 
 
 @pytest.mark.both_stores
-def test_the_sweep_spares_what_a_running_job_may_have_stored(store):
+def test_garbage_collection_spares_what_a_running_job_may_have_stored(store):
     with store.database.write() as session:
         session.add(JobRow(id="job", kind="train", dataset_id="ds", request={}, status="running", started_at=now()))
     key = put_bytes(store)
@@ -48,7 +48,7 @@ def test_the_sweep_spares_what_a_running_job_may_have_stored(store):
 
 
 @pytest.mark.both_stores
-def test_a_new_database_does_not_sweep_away_an_older_one_s_files(store):
+def test_a_new_database_does_not_delete_an_older_one_s_files(store):
     key = put_bytes(store)
     with store.database.write() as session:
         session.execute(update(InstallationRow).values(created_at=now() + timedelta(microseconds=1)))
@@ -56,7 +56,7 @@ def test_a_new_database_does_not_sweep_away_an_older_one_s_files(store):
     assert list(store.blobs.stored_keys()) == [key]
 
 
-def test_scratch_folders_are_swept_unless_they_are_in_use(store):
+def test_scratch_folders_are_deleted_unless_they_are_in_use(store):
     abandoned = store.scratch.root / "rarefy-abandoned"
     abandoned.mkdir()
     (abandoned / "half").touch()

@@ -29,7 +29,7 @@ def test_a_file_that_was_changed_in_the_bucket_is_refused(store, settings):
         fetch_bytes(store.blobs, key)
 
 
-def test_the_sweep_deletes_only_files_that_no_row_names(store, settings):
+def test_garbage_collection_deletes_only_files_that_no_row_names(store, settings):
     kept, _ = store_dataset(store).blob, put_bytes(store)
     _connect(settings.storage).put("notes.txt", b"mine")
     collect_garbage(store, grace_seconds=0)

@@ -8,8 +8,8 @@ from service.errors import InvalidInput
 from service.model.encoding import DAY
 from service.model.threshold_rules import FBeta
 from service.training.dependence.late_labels import last_ripe_time
+from service.training.evaluation.apply_threshold import with_threshold
 from service.training.evaluation.new_table import evaluate
-from service.training.evaluation.threshold_choice import with_threshold
 from service.training.request import EvaluationRequest
 
 LATE, PROMPT = chargebacks(), chargebacks(delay=(0, 0))

@@ -156,7 +156,7 @@ def test_a_third_class_in_one_group_gets_a_warning(bench):
     assert any("one group of 'machine'" in warning for warning in prepared.warnings)
 
 
-def test_a_plan_gives_the_same_problem_without_the_search(bench):
+def test_a_plan_gives_the_same_data_without_the_search(bench):
     source, request = bench.submit(READINGS)
     first = prepare(source, request, threads=2)
     again = prepare(source, request, plan=first.plan)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from service.errors import InvalidInput
 from service.model.threshold_rules import AlertRate, BalancedAccuracy, FBeta, Fixed, LeastCost, MinPrecision, MinRecall
 from service.training import assessment
-from service.training.evaluation.threshold_choice import with_threshold
+from service.training.evaluation.apply_threshold import with_threshold
 from service.training.evaluation.threshold_curve import ThresholdCurve
 from tests.training.tables import payments
 
@@ -76,7 +76,7 @@ def test_a_miss_can_cost_its_amount(bench, model):
         with_threshold(model, rule)
 
 
-def test_pooled_evidence_gives_nearly_the_same_decisions(bench, model, monkeypatch):
+def test_pooled_out_of_fold_rows_give_nearly_the_same_decisions(bench, model, monkeypatch):
     monkeypatch.setattr(assessment, "KEPT_CELLS", 4000)
     pooled = bench.train(payments(6000))
     assert len(pooled.out_of_fold.labels) < 1500

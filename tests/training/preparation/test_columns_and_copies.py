@@ -81,6 +81,7 @@ def test_an_oversampled_class_counts_each_row_once(bench, copies):
     assert (model.card.positive_label, model.card.metrics.baselines) == ("yes", clean.card.metrics.baselines)
     assert bench.probabilities(model, table).mean() == pytest.approx(bench.probabilities(clean, table).mean(), rel=0.05)
     assert f"{copies:,} copies" in model.card.warnings[0]
+    assert (model.card.warnings[0].code, model.card.warnings[0].fields) == ("oversampled", {"count": copies})
 
 
 def test_copies_that_are_already_weighed_down_are_not_corrected_twice(bench):
