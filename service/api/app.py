@@ -34,6 +34,7 @@ from service.api.server.runtime import Runtime
 from service.bundled import bundled
 from service.errors import Forbidden, InvalidInput, RarefyError, Unauthorized, Unavailable
 from service.protocols.tensors import InferenceRequest
+from service.tables import ReadOptions
 
 INTRODUCTION = """
 Train ensembles for rare events, and get probabilities that mean what they say. To try it from this page:
@@ -100,6 +101,7 @@ def _complete_openapi(api: FastAPI) -> None:
     key = {"type": "http", "scheme": "bearer", "description": "From `rarefy keys create`. Not needed on loopback."}
     document["components"]["securitySchemes"] = {"key": key}
     document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    document["components"]["schemas"]["ReadOptions"] = ReadOptions.model_json_schema()  # an upload's form has only text
     inference = InferenceRequest.model_json_schema(ref_template="#/components/schemas/{model}")
     document["components"]["schemas"] |= inference.pop("$defs") | {"InferenceRequest": inference}
     document["security"] = [{"key": []}, {}]

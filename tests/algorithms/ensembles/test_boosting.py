@@ -25,7 +25,7 @@ class Answers(Predictor, tag="answers"):
         return len(self.scores[0])
 
 
-del Predictor.kinds["Answers"]
+del Predictor.kinds[Answers.tag]
 
 
 def binary(*probabilities):
