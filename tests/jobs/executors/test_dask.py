@@ -97,7 +97,7 @@ def test_a_fit_is_held_to_the_worker_s_memory_limit(cluster):
 
 
 def test_a_worker_with_other_storage_says_so(cluster):
-    script = "import sys; from tests.jobs.test_cluster import send; send(sys.argv[1])"
+    script = "import sys; from tests.jobs.executors.test_dask import send; send(sys.argv[1])"
     assert "same RAREFY_STORAGE_URL" in cluster.api.run(sys.executable, "-c", script, cluster.address).stderr
 
 

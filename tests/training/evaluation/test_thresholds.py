@@ -56,7 +56,7 @@ def test_a_new_rule_gives_what_training_with_it_would(bench, model, fresh):
     moved = with_threshold(model, rule)
     assert moved.card == bench.train(payments(6000), threshold=rule).card
     assert (bench.probabilities(moved, fresh) >= moved.card.threshold).mean() == pytest.approx(0.03, rel=0.25)
-    assert model.card.threshold_rule == FBeta()
+    assert model.card.threshold_rule.model_dump() == FBeta().model_dump()
     assert moved.card.threshold in [row.threshold for row in moved.report.thresholds]
 
 
@@ -71,7 +71,7 @@ def test_a_miss_can_cost_its_amount(bench, model):
     costed = bench.train(table, threshold=rule)
     assert 0.01 < costed.card.threshold < 0.1
     assert costed.card.metrics.cost < 0.3 * (table["amount"] * (table["target"] == "yes")).mean()
-    assert with_threshold(costed, rule.model_copy(update={"false_positive": 30})).card.threshold > 0.2
+    assert with_threshold(costed, rule.model_copy(update={"false_positive": 30.0})).card.threshold > 0.2
     with pytest.raises(InvalidInput, match="'amount'"):
         with_threshold(model, rule)
 
