@@ -14,7 +14,7 @@ from service.training.train import train_each
 
 def compare(source: Source, request: ComparisonRequest, runner: Runner) -> tuple[Leaderboard, list[Model]]:
     """The leaderboard, and its entries' models in the same order."""
-    has_classes = task_of(request, source.profile.find(request.target)) == "classification"
+    has_classes = task_of(request, source.column(request.target)) == "classification"
     baseline, ranked_by = (LogisticRegression(), "average_precision") if has_classes else (LinearRegression(), "r2")
     methods: list[Recipe] = [*request.ensembles, *([] if baseline in request.ensembles else [baseline])]
     baseline_record, trained = MethodRecord.of(baseline), train_each(source, request, methods, runner)

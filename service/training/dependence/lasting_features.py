@@ -58,7 +58,7 @@ def with_lasting_features(table: TrainingTable, split: Split) -> TrainingTable:
 
 
 def _ticks_per_second(table: TrainingTable, name: str, clock: str) -> float | None:
-    column = table.source.profile.find(name)
+    column = table.source.column(name)
     return ticks_per_second(column) if column.type == "datetime" or name == clock or mentions(name, TIMES) else None
 
 
@@ -97,7 +97,7 @@ def harmful_ids(table: TrainingTable, split: Split, threads: int) -> list[Column
 
 
 def _is_id(table: TrainingTable, name: str, split: Split) -> bool:
-    column = table.source.profile.find(name)
+    column = table.source.column(name)
     if name in table.included or column.distinct < LEAST_ID_VALUES or not (column.whole or column.type == "category"):
         return False
     is_wide = column.type == "category" and column.distinct > MAX_BINS

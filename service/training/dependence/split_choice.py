@@ -58,7 +58,7 @@ def choose_split(table: TrainingTable, threads: int) -> Split:
     split = Split(**validation.model_dump())
     if not isinstance(validation, ByGroup | ByTime):
         return split
-    name = table.source.profile.find(validation.column).name
+    name = table.source.column(validation.column).name
     if isinstance(validation, ByGroup):
         return split.model_copy(update={"column": name, "entity": name})
     return with_ripeness(split.model_copy(update={"column": name, "clock": name}), table, validation.gap)
@@ -138,13 +138,11 @@ class _Search:
         return forward if self._can_measure(forward) else None
 
     def _by_periods(self, split: Split, cause: str, found: Finding) -> Split | None:
+        if not (found.is_dependent or split.unripe_rows):
+            return None
         cause += ", but the rare rows are too unevenly spread to test forward, so each fold holds whole periods"
         fields = split.model_dump(exclude_unset=True, exclude={"method", "gap"})
-        return (
-            self._split("group", cause, found, runs=self._runs, **fields)
-            if found.is_dependent or split.unripe_rows
-            else None
-        )
+        return self._split("group", cause, found, runs=self._runs, **fields)
 
     def _likeness_along(self, clock: Clock) -> float:
         return neighbour_likeness(places(clock.times), self._deviation)
@@ -157,10 +155,10 @@ class _Search:
         runs = self._runs
         hidden = sort_keys(self._table.x, samples.levels)  # or holding a run out would only hide one of their values
         found = self._compare(cut_runs(place, samples.labels, runs), _thin(place), hidden, entity)
+        if not found.is_dependent:
+            return None
         cause = "Neighbouring rows of the file are alike, so each fold holds whole runs of rows"
-        return (
-            self._split("group", cause, found, runs=runs, entity=entity and entity.name) if found.is_dependent else None
-        )
+        return self._split("group", cause, found, runs=runs, entity=entity and entity.name)
 
     def _compare(self, blocks: Ints, units: Ints, hidden: Sequence[int] = (), entity: Entity | None = None) -> Finding:
         """With an entity, the blocks must expose more than it does."""

@@ -65,4 +65,4 @@ def ties_of(table: TrainingTable, split: Split) -> Ties:
 
 
 def _in_ticks(gap: float, source: Source, clock: str) -> float:
-    return gap * (DAY if source.profile.find(clock).type == "datetime" else 1)
+    return gap * (DAY if source.column(clock).type == "datetime" else 1)

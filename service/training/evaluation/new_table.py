@@ -126,7 +126,7 @@ def _require_enough(y: Floats, seen_rows: int) -> None:
 def _read_truth(model: Model, source: Source, name: str) -> TargetValues:
     """With the labels numbered as the model numbers them."""
     classes = model.card.classes
-    target = read_target(source, source.profile.find(name), classes is not None)
+    target = read_target(source, source.column(name), classes is not None)
     if not len(target.y) or not np.ptp(target.y):
         raise InvalidInput(f"Column '{name}' has fewer than two values, so there is nothing to measure against.")
     if classes is None:

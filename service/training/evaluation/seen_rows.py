@@ -66,7 +66,7 @@ class _Identifier(NamedTuple):
 
 def trained_rows(card: ModelCard, training: Source) -> TargetValues:
     """The rows of its training dataset that a model learned from, with their labels."""
-    target, split = read_target(training, training.profile.find(card.target), card.classes is not None), card.validation
+    target, split = read_target(training, training.column(card.target), card.classes is not None), card.validation
     if split.clock is None or split.ripe_until is None:
         return target
     return target.without(training.numbers(split.clock)[target.rows] > split.ripe_until)

@@ -72,7 +72,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
     return PreparedData(
         request=request,
         plan=plan,
-        target=source.profile.find(request.target).name,
+        target=source.column(request.target).name,
         classes=target.classes,
         positive=table.positive,
         encoder=table.encoder,

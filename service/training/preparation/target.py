@@ -1,10 +1,11 @@
 """Read what a job is to predict, and how much each row counts."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from service import notices
 from service.model.encoding import as_numbers
@@ -16,20 +17,30 @@ from service.training.request import Population
 CELLS_PER_READ = 4_000_000
 
 
-class Source(NamedTuple):
-    """A stored dataset."""
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A stored dataset. It is opened and indexed once, so that a look at every column takes no quadratic time."""
 
     path: Path
     profile: Profile
 
+    @cached_property
+    def _columns(self) -> dict[str, ColumnProfile]:
+        return {column.name: column for column in self.profile.columns}
+
+    @cached_property
+    def _table(self) -> pa.Table:
+        return read_table(self.path, list(self._columns))
+
+    def column(self, name: str) -> ColumnProfile:
+        return self._columns.get(name) or self.profile.find(name)
+
     def numbers(self, name: str) -> Floats:
-        name = self.profile.find(name).name
-        return as_numbers(read_table(self.path, [name])[name])
+        return as_numbers(self._table[self.column(name).name])
 
     def codes(self, name: str) -> Ints:
         """A number for each value. A row that has none gets a number of its own."""
-        name = self.profile.find(name).name
-        encoded = read_table(self.path, [name])[name].combine_chunks().dictionary_encode()
+        encoded = self._table[self.column(name).name].combine_chunks().dictionary_encode()
         codes = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
         codes[codes < 0] = len(encoded.dictionary) + np.arange(encoded.null_count)
         return np.asarray(codes)

@@ -111,7 +111,7 @@ class TrainingTable:
 
 
 def read_training_table(source: Source, setup: Setup) -> TrainingTable:
-    column = source.profile.find(setup.target)
+    column = source.column(setup.target)
     target = read_target(source, column, task_of(setup, column) == "classification")
     columns, left_out = choose_columns(setup, source.profile)
     table = TrainingTable(source, setup, target, *_read_features(source, columns, target), left_out)
