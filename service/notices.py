@@ -62,9 +62,8 @@ ROW_NAMES = Wording(
 UNITS_ROW = Wording("units_row", "The row under the header holds units or a rule, and was left out.")
 EMPTY_ROWS = Wording("empty_rows", "Left out as empty: {places}.")
 NOTE_ROWS = Wording("note_rows", "Left out as a title, a note or a repeated header: {places}.")
-FOOTER_ROWS = Wording(
-    "footer_rows", "Left out as a total or a footnote: {places}; if that is data, upload the file with `keep_footer`."
-)
+FOOTER_ROWS = Wording("footer_rows", "Left out as a total or a footnote: {places}; if that is data, set `keep_footer`.")
+DOUBTFUL_ROWS_SCORED = Wording("doubtful_rows_scored", "Scored, although it may be a total or a note: {places}.")
 RAGGED_ROWS = Wording("ragged_rows", "Left out for too few or too many cells: {places}.")
 PADDED_ROWS = Wording("padded_rows", "Filled with gaps at the end: {places}.")
 NESTED_COLUMN = Wording("nested_column", "Column '{column}' holds lists or maps and was left out.")

@@ -4,8 +4,8 @@ from service.tables.arrow_file import Labels, read_batches, read_labels, read_ta
 from service.tables.csv_body import parse_csv
 from service.tables.decoding.cells import parse_cell
 from service.tables.formats.dialect import allow_long_cells
+from service.tables.inference.reader import ingest
 from service.tables.json_body import parse_records
-from service.tables.reader import ingest
 from service.tables.schema import MAX_CLASSES, Column, ColumnProfile, ColumnType, Profile, ReadOptions, TableLimits
 from service.tables.warmup import warm_up_tables
 

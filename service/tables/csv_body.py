@@ -15,10 +15,11 @@ from service.tables.decoding.cell_arrays import convert_strictly, drop_missing_n
 from service.tables.formats.body_header import find_header, plain_header
 from service.tables.formats.delimited import Splitter, head_lines
 from service.tables.formats.layout import no_rows
-from service.tables.formats.raw import Part, describe_left_out, unique_names
+from service.tables.formats.non_data_rows import RowFilter
+from service.tables.formats.raw import Part, RawTable, unique_names
 from service.tables.formats.text import BLOCK_BYTES, Text
+from service.tables.inference.guesses import Habits, TypeClues, adapt
 from service.tables.schema import Column, ReadOptions
-from service.tables.type_inference import Habits, TypeClues, adapt
 
 _SAMPLE_SIZE = 50
 _OPTIONS = ReadOptions()
@@ -36,8 +37,10 @@ def parse_csv(body: bytes, columns: Sequence[Column]) -> ParsedCsv:
     dialect, layout, skipped_lines = plain_header(body, columns) or find_header(head_lines(text), columns)
     positions = locate(columns, unique_names(layout.header))
 
+    raw = RawTable(layout.header, lambda: Splitter(dialect, layout.header, _OPTIONS).parts(text, skipped_lines), dict)
+
     def load_all(*, keep_empty: bool) -> list[Part]:
-        loads = list(Splitter(dialect, layout.header, _OPTIONS, keep_empty).parts(text, skipped_lines))
+        loads = list(RowFilter(keep_empty=keep_empty).parts(raw))
         return in_threads(lambda load: load(), loads, _threads(body))
 
     # With so few columns, or with no other rows, a row of nothing but missing values is a real row.
@@ -45,7 +48,7 @@ def parse_csv(body: bytes, columns: Sequence[Column]) -> ParsedCsv:
     if not any(map(len, parts)) and not any(map(len, parts := load_all(keep_empty=True))):
         raise no_rows()
     arrays = _type_columns(parts, positions, columns, dialect.delimiter, _threads(body))
-    warnings = layout.warnings + describe_left_out((part.left_out for part in parts), "line")
+    warnings = layout.warnings + raw.describe(part.notes for part in parts)
     return ParsedCsv(pa.Table.from_arrays(arrays, schema=arrow_schema(columns)), warnings)
 
 
@@ -63,7 +66,7 @@ def _type_columns(
         if columns[i].type != "number":
             return None
         chunks = [plain for part in parts if (plain := part.plain_numbers(positions[i]))]
-        marks = {mark for plain in chunks for mark in plain.marks}
+        marks = {mark for plain in chunks for mark in plain.mark}
         return (
             (pa.chunked_array([drop_missing_numbers(plain.values, columns[i]) for plain in chunks]), marks)
             if len(chunks) == len(parts)

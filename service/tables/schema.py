@@ -27,7 +27,7 @@ class Column(BaseModel):
     decimal: DecimalMark = Field(default=".", description="The decimal mark of a number column.")
     grouped: bool = Field(default=False, description="Whether the other mark separates thousands, as in `1,234.5`.")
     unit: str = Field(default="", description="The currency sign, percent sign or unit written beside the numbers.")
-    shares: bool = Field(default=False, description="Whether all numbers lie in 0 to 1, so that `5%` means 0.05.")
+    shares: bool = Field(default=False, description="Whether the numbers are fractions, so that `5%` means 0.05.")
     date_order: DateOrder | None = Field(default=None, description="How a date such as `01/02/03` is read.")
     gap_words: tuple[str, ...] = Field(default=(), description="Words that mean a missing value, beside the usual.")
     kept_words: tuple[str, ...] = Field(default=(), description="Words such as `NA` that are real values here.")
@@ -57,6 +57,7 @@ class ColumnProfile(Column):
     maximum: float | str | None = Field(default=None, description="The highest number or the latest time.")
     whole: bool = Field(default=False, description="Whether this is a number column without fractions.")
     row_names: bool = Field(default=False, description="Whether this is the unnamed index that R and pandas write.")
+    row_weights: bool = Field(default=False, description="Whether this holds the weights of an ARFF file's rows.")
     merged: bool = Field(default=False, description="Whether values that differ in case or spacing were made one.")
     ambiguous: bool = Field(default=False, description="Whether nothing settled the decimal mark or the date order.")
 

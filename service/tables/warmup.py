@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from service.tables.csv_body import parse_csv
-from service.tables.profiling.distinct_counts import DistinctCounter
+from service.tables.inference.distinct_counts import DistinctCounter
 from service.tables.schema import Column
 
 

@@ -11,6 +11,8 @@ LARGEST_EXACT_INTEGER = 2**53
 # Times from 1970 to 2096 that were taken to the microsecond, as pandas exports them. A float keeps them apart.
 _NANOSECOND_TIMES = range(0, 4 * 10**18, 1000)
 
+CLOCK = "h:mm:ss"  # the unit of times of day and durations, whose numbers are seconds
+
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)(?![A-Za-z])"
 _IS_SIGN = re.compile(f"%|{_CURRENCY}").fullmatch
 _PLAIN = re.compile(r"-?((?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]{1,40}(\.[0-9]{1,40})?)")

@@ -7,9 +7,10 @@ from functools import partial
 from service.errors import InvalidInput
 from service.tables.formats.delimited import Splitter
 from service.tables.formats.dialect import Dialect, sniff
-from service.tables.formats.raw import Part, RawTable, check_size, text_part
+from service.tables.formats.raw import Declared, Part, RawTable, check_size
 from service.tables.formats.text import Text
-from service.tables.schema import ColumnType, ReadOptions, TableLimits
+from service.tables.formats.value_cells import ValueCells, value_part
+from service.tables.schema import ReadOptions, TableLimits
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.I)
@@ -21,7 +22,7 @@ _SPARSE_BLOCK_BYTES = 2**16
 def read_arff(text: Text, options: ReadOptions, limits: TableLimits) -> RawTable:
     attributes, data_line, head = _read_header(text, limits)
     names = [name for name, _ in attributes]
-    declared: dict[int, ColumnType] = {i: "category" for i, (_, kind) in enumerate(attributes) if kind.startswith("{")}
+    declared = {i: Declared(type="category") for i, (_, kind) in enumerate(attributes) if kind.startswith("{")}
     if head.lstrip().startswith("{"):
         zeros = [_unquote(first[1]) if (first := _FIRST_VALUE.match(kind)) else "0" for _, kind in attributes]
         parts = partial(_sparse_parts, text, data_line, zeros)
@@ -81,4 +82,4 @@ def _sparse_part(lines: list[tuple[int, str]], zeros: list[str]) -> Part:
             raise InvalidInput(f"Line {number} is not a sparse ARFF row of these attributes; fix that row.")
         for index, value in cells:
             columns[int(index)][row] = _unquote(value)
-    return text_part(columns)
+    return value_part(list(map(ValueCells.of, columns)))

@@ -4,10 +4,9 @@ A kernel splits each block. One that it cannot take, say for a ragged row, is sp
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,8 +17,7 @@ from service.notices import Wording
 from service.tables.formats.dialect import Dialect, sniff
 from service.tables.formats.grid import split_block
 from service.tables.formats.layout import HEAD_ROWS, CellRow, Layout, find_layout, no_rows
-from service.tables.formats.non_data_rows import tidy
-from service.tables.formats.raw import Part, RawTable, check_size
+from service.tables.formats.raw import Loader, Part, RawTable, RowNotes, check_size
 from service.tables.formats.text import BLOCK_BYTES, MAX_ROW_BYTES, Text, count_lines
 from service.tables.schema import ReadOptions, TableLimits
 
@@ -55,7 +53,7 @@ def head_lines(text: Text, skipped: int = 0) -> str:
         blocks.append(block)
         if line + count_lines(block) > skipped + (HEAD_ROWS if len(blocks) < 8 else 10):
             break
-    head = b"".join(blocks).decode()
+    head = b"".join(blocks).decode().replace("\r\n", "\n").replace("\r", "\n")
     if not head.strip():
         raise no_rows()
     if len(_CONTROL.findall(head.replace("\0\0", ""))) > 1 + len(head) / 50:
@@ -72,12 +70,9 @@ class Splitter:
     dialect: Dialect
     header: list[str]
     options: ReadOptions
-    keep_empty: bool = False
 
-    def parts(self, text: Text, skipped_lines: int) -> Iterator[Callable[[], Part]]:
-        for this, following in pairwise(chain(self._blocks(text, skipped_lines), [None])):
-            if this:
-                yield partial(self.load, *this, last=following is None)
+    def parts(self, text: Text, skipped_lines: int) -> Iterator[Loader]:
+        return (partial(self.load, *block) for block in self._blocks(text, skipped_lines))
 
     def _blocks(self, text: Text, skipped_lines: int) -> Iterator[tuple[int, bytes]]:
         """Blocks of whole rows, each with the number of its first line."""
@@ -85,8 +80,8 @@ class Splitter:
         rest, rest_line = b"", 0
         for line, block in text.blocks(size):
             if line <= skipped_lines:
-                *dropped, block = block.split(b"\n", skipped_lines - line + 1)
-                line += len(dropped)
+                dropped = block.splitlines(keepends=True)[: skipped_lines - line + 1]
+                line, block = line + len(dropped), block[sum(map(len, dropped)) :]
             if rest:
                 line, block = rest_line, rest + block
             end = self.dialect.whole_rows(block)
@@ -98,31 +93,24 @@ class Splitter:
                 yield line, block
         if rest:
             raise InvalidInput(
-                f"A quote opens on line {rest_line} and never closes; close it, or upload with `quoting` none."
+                f"A quote opens on line {rest_line} and never closes; close it, or set `quoting` to none."
             )
 
-    def load(self, line: int, block: bytes, *, last: bool) -> Part:
-        """The rows of data in a block of whole rows."""
-        dialect, lines = self.dialect, list[int]()
+    def load(self, line: int, block: bytes) -> Part:
+        """The cells in a block of whole rows."""
+        dialect = self.dialect
         simple = dialect.delimiter not in " +-" and not dialect.backslash and not dialect.comment
-        grid = split_block(block, len(self.header), dialect.delimiter, dialect.quote) if simple else None
-        return tidy(
-            self._split_each(line, block, lines) if grid is None else grid,
-            self.header,
-            lambda: lines if grid is None else [line + above for above in grid.lines_above()],
-            footer=last and not self.options.keep_footer,
-            keep_empty=self.keep_empty,
-        )
+        grid = split_block(block, line, len(self.header), dialect.delimiter, dialect.quote) if simple else None
+        return self._split_each(line, block) if grid is None else grid
 
-    def _split_each(self, line: int, block: bytes, lines: list[int]) -> Part:
-        """Appends each row's line number to `lines`."""
-        width, texts = len(self.header), []
-        left_out: dict[Wording, list[int]] = {}
+    def _split_each(self, line: int, block: bytes) -> Part:
+        width, texts, lines = len(self.header), [], list[int]()
+        notes: RowNotes = {}
         for above, row in self.dialect.rows(block.decode()):
             if len(row) != width:
                 keep, wording = self._judge_ragged(row, line + above) if "".join(row).strip() else (False, None)
                 if wording:
-                    left_out.setdefault(wording, []).append(line + above)
+                    notes.setdefault(wording, []).append(line + above)
                 if not keep:
                     continue
                 row = (row + [""] * width)[:width]
@@ -130,7 +118,7 @@ class Splitter:
             lines.append(line + above)
         cells = pa.array(texts, pa.string())
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
-        return Part([cells[column::width] for column in range(width)], left_out)
+        return Part([cells[column::width] for column in range(width)], lines=lambda: lines, notes=notes)
 
     def _judge_ragged(self, row: CellRow, line: int) -> tuple[bool, Wording | None]:
         """Whether to keep a row of the wrong length, and the warning if it needs one."""
@@ -146,6 +134,6 @@ class Splitter:
         if self.options.ragged_rows == "pad" and len(row) < width:
             return True, notices.PADDED_ROWS
         raise InvalidInput(
-            f"Line {line} has {len(row)} cell{'s' * (len(row) > 1)} where the table has {width}; "
-            "fix that row, quote cells that hold the delimiter, or upload with `ragged_rows`."
+            f"Line {line} has {len(row)} cell{'s' * (len(row) > 1)} where the table has {width}; fix that row, "
+            f"quote cells that hold the delimiter, or set `ragged_rows` to {'pad or ' * (len(row) < width)}skip."
         )

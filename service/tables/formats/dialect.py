@@ -20,6 +20,7 @@ DELIMITERS = "\t;,| "
 # The quote character, and whether a backslash escapes it. No table uses the unit separator as a quote.
 QUOTING = {"double": ('"', False), "single": ("'", False), "backslash": ('"', True), "none": ("\x1f", False)}
 
+_LINE_END = re.compile(rb"[\r\n]")
 _MAX_PREAMBLE = 10_000
 _HEAD_CELLS = 200_000
 
@@ -42,14 +43,17 @@ class Dialect:
 
     def rows(self, text: str) -> Iterator[tuple[int, CellRow]]:
         """Each row, with the number of lines above it."""
-        lines: Iterator[str] = io.StringIO(text, newline="\n")
+        lines: Iterator[str] = io.StringIO(text, newline="")
         if self.comment:
             lines = ("\n" if line.lstrip().startswith(self.comment) else line for line in lines)
         if self.delimiter == " ":
-            lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
+            lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
         escape = "\\" if self.backslash else None
+        # Padding belongs to a cell, but `csv` finds a quote behind it only by skipping all of it.
+        padded_quote = re.search(rf"(?:^|[\r\n{re.escape(self.delimiter)}]) +{self.quote}", text)
+        skips = self.delimiter == " " or bool(padded_quote)
         reader = csv.reader(
-            lines, delimiter=self.delimiter, quotechar=self.quote, escapechar=escape, skipinitialspace=True
+            lines, delimiter=self.delimiter, quotechar=self.quote, escapechar=escape, skipinitialspace=skips
         )
         above = 0
         for row in reader:
@@ -72,7 +76,8 @@ class Dialect:
         last_quote = block.rfind(self.quote.encode())
         if last_quote < 0:
             return len(block)
-        quoted = block[: block.index(b"\n", last_quote) + 1]
+        line_end = _LINE_END.search(block, last_quote)
+        quoted = block[: line_end.end()] if line_end else block
         if pc.match_substring_regex(pa.array([quoted], pa.binary()), f"^{self._rows_pattern('')}$")[0].as_py():
             return len(block)
         # Arrow's matcher is the faster, but cannot say where it stopped.
@@ -83,14 +88,14 @@ class Dialect:
         between, quote = f"\\x{ord(self.delimiter):02x}", self.quote
         escape, escaped = ("\\\\", r"|\\[\s\S]") if self.backslash else ("", "")
         inside = f"(?:[^{quote}{escape}]|{quote}{quote}{escaped})*{greed}"
-        on_one_line = f"(?:[^{quote}{escape}\\n]|{quote}{quote}{escaped})*{greed}"
-        bare = f"[^ {quote}{between}\\n][^{between}\\n]*{greed}"
+        on_one_line = f"(?:[^{quote}{escape}\\r\\n]|{quote}{quote}{escaped})*{greed}"
+        bare = f"[^ {quote}{between}\\r\\n][^{between}\\r\\n]*{greed}"
         padding = "" if self.delimiter == " " else " *"
         # Text may follow a closing quote on the same line. After several lines, it shows that a quote was left open.
-        trailed = f"{quote}{on_one_line}{quote}(?:[^{quote}{between}\\n][^{between}\\n]*)?"
+        trailed = f"{quote}{on_one_line}{quote}(?:[^{quote}{between}\\r\\n][^{between}\\r\\n]*)?"
         cell = f"{padding}(?:{bare}|{trailed}|{quote}{inside}{quote}{padding}|)"
-        comment = f" *{self.comment}[^\\n]*|" if self.comment else ""
-        return f"(?:(?:{comment}{cell}(?:{between}{cell})*{greed})\\n)*{greed}"
+        comment = f" *{self.comment}[^\\r\\n]*|" if self.comment else ""
+        return f"(?:(?:{comment}{cell}(?:{between}{cell})*{greed})(?:\\r\\n?|\\n))*{greed}"
 
 
 def sniff(text: str, delimiter: str | None = None, quoting: str | None = None) -> Dialect:

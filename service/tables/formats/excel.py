@@ -15,8 +15,8 @@ from service.notices import Notice
 from service.tables.decoding.cells import cell_text, clean
 from service.tables.decoding.numerals import LARGEST_EXACT_INTEGER
 from service.tables.formats.layout import HEAD_ROWS, filled, find_layout, no_rows
-from service.tables.formats.non_data_rows import tidy
-from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size, text_part
+from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size
+from service.tables.formats.value_cells import ValueCells, value_part
 from service.tables.schema import ReadOptions, TableLimits
 
 
@@ -28,14 +28,8 @@ def read_excel(path: Path, options: ReadOptions, limits: TableLimits) -> RawTabl
     layout = find_layout(_head(sheet, (options.skip_rows or 0) + HEAD_ROWS), options)
 
     def load(rows: list[list[Any]], first: int) -> Part:
-        part = text_part([[_plain(row[i]) for row in rows] for i in range(len(layout.header))])
-        last = first + len(rows) > sheet.total_height
-        return tidy(
-            part,
-            layout.header,
-            lambda: range(first + 1, first + len(rows) + 1),
-            footer=last and not options.keep_footer,
-        )
+        columns = [ValueCells.of([_plain(row[i]) for row in rows]) for i in range(len(layout.header))]
+        return value_part(columns, lambda: range(first + 1, first + len(rows) + 1))
 
     def parts() -> Iterator[Callable[[], Part]]:
         rows, first = islice(sheet.iter_rows(), layout.start, None), layout.start

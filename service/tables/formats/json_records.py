@@ -11,8 +11,9 @@ import pyarrow as pa
 
 from service.errors import InvalidInput
 from service.tables.formats.layout import no_rows
-from service.tables.formats.raw import Part, RawTable, check_size, text_part, unique_names
+from service.tables.formats.raw import Part, RawTable, check_size, unique_names
 from service.tables.formats.text import Text
+from service.tables.formats.value_cells import ValueCells, value_part
 from service.tables.schema import TableLimits
 
 _PART_ROWS = 20_000
@@ -21,15 +22,14 @@ _BETWEEN = re.compile(r"[\s,\x1e]*")
 
 def read_json(text: Text, limits: TableLimits) -> RawTable:
     names: dict[str, None] = {}
-    chunks: list[tuple[int, dict[str, pa.Array]]] = []
+    chunks: list[tuple[int, dict[str, ValueCells]]] = []
     try:
         records = _records(text.whole())
         while rows := [flatten(record) for record in islice(records, _PART_ROWS)]:
             keys = dict.fromkeys(chain.from_iterable(rows))
             names |= keys
             check_size(limits, columns=len(names), rows=len(chunks) * _PART_ROWS + len(rows))
-            part = text_part([[row.get(key) for row in rows] for key in keys])
-            chunks.append((len(rows), {key: part.cells(i) for i, key in enumerate(keys)}))
+            chunks.append((len(rows), {key: ValueCells.of([row.get(key) for row in rows]) for key in keys}))
     except json.JSONDecodeError as error:
         raise InvalidInput(
             f"The JSON is malformed at line {error.lineno}, column {error.colno}; fix it there."
@@ -38,12 +38,14 @@ def read_json(text: Text, limits: TableLimits) -> RawTable:
         raise InvalidInput("The JSON is nested too deeply or has too long a number; send flat records.") from None
     # A nested object that is null in some records leaves an empty column beside its fields.
     parents = {name.rpartition(".")[0] for name in names}
-    header = [n for n in names if n not in parents or any(n in c and c[n].null_count < size for size, c in chunks)]
+    filled = {name for size, columns in chunks for name, cells in columns.items() if cells.texts.null_count < size}
+    header = [name for name in names if name not in parents or name in filled]
     if not header:
         raise no_rows()
 
-    def load(size: int, columns: dict[str, pa.Array]) -> Part:
-        return Part([columns.get(name, pa.nulls(size, pa.string())) for name in header])
+    def load(size: int, columns: dict[str, ValueCells]) -> Part:
+        absent = ValueCells(pa.nulls(size, pa.string()), None)
+        return value_part([columns.get(name, absent) for name in header])
 
     reading = {"format": "json", "encoding": text.encoding or "utf_8"}
     return RawTable(header, lambda: (partial(load, *chunk) for chunk in chunks), reading.copy)

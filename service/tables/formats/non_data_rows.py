@@ -1,7 +1,10 @@
 """Rows inside a table that are not data: empty ones, repeated headers, titles, totals and footnotes."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -12,33 +15,82 @@ from service import notices
 from service.errors import InvalidInput
 from service.tables.decoding.cells import clean, is_missing
 from service.tables.decoding.numerals import find_numeral
-from service.tables.formats.raw import Part
+from service.tables.formats.raw import LineNumbers, Loader, Part, PlainNumbers, RawTable
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|mean):?", re.I)
 _FOOTER_ROWS = 10
 
 
-def tidy(
-    part: Part, header: Sequence[str], lines: Callable[[], Sequence[int]], *, footer: bool, keep_empty: bool = False
-) -> Part:
-    """Leaves those rows out. `lines` gives each row's line number, and is only called if there are any."""
-    blank, lone = _sparse_rows(part)
-    empty = set() if keep_empty else blank
-    notes = _repeated_headers(part, header, lines)
+@dataclass(frozen=True)
+class RowFilter:
+    keep_footer: bool = False
+    keep_empty: bool = False
+    is_wanted: Callable[[Part, int], bool] | None = None  # spares a row that looks like a total or a note
+
+    def parts(self, table: RawTable) -> Iterator[Loader]:
+        """The table's parts without those rows."""
+        for load, following in pairwise(chain(table.parts(), [None])):
+            if load:
+                yield partial(self._load, load, table.header, is_last=following is None)
+
+    def _load(self, load: Loader, header: Sequence[str], *, is_last: bool) -> Part:
+        part = load()
+        if part.lines is None:
+            return part
+        blank, lone = _sparse_rows(part)
+        empty, headers = set() if self.keep_empty else blank, _repeated_headers(part, header, part.lines)
+        notes = _notes(part, lone, empty, headers)
+        footer = _footer(part, empty, lone) - notes - headers if is_last and not self.keep_footer else set()
+        spared = {row for row in notes | footer if self.is_wanted and self.is_wanted(part, row)}
+        found = {
+            notices.EMPTY_ROWS: empty,
+            notices.NOTE_ROWS: headers | (notes - spared),
+            notices.FOOTER_ROWS: footer - spared,
+            notices.DOUBTFUL_ROWS_SCORED: spared,
+        }
+        if not any(found.values()):
+            return part
+        numbers, keep = part.lines(), np.ones(len(part), bool)
+        for wording, rows in found.items():
+            if rows:
+                part.notes.setdefault(wording, []).extend(numbers[row] for row in rows)
+                keep[list(rows - spared)] = False
+        return _Selection(part, pa.array(keep))
+
+
+class _Selection(Part):
+    """Some rows of a part. A column is copied only when it is asked for."""
+
+    def __init__(self, whole: Part, keep: pa.Array) -> None:
+        super().__init__([None] * whole.width, notes=whole.notes)
+        self._whole, self._keep = whole, keep
+
+    def __len__(self) -> int:
+        return int(self._keep.true_count)
+
+    def cells(self, column: int) -> pa.Array:
+        return self._whole.cells(column).filter(self._keep)
+
+    def written(self, column: int) -> pa.Array:
+        return self._whole.written(column).filter(self._keep)
+
+    def stored_numbers(self, column: int) -> pa.Array | None:
+        flags = self._whole.stored_numbers(column)
+        return None if flags is None else flags.filter(self._keep)
+
+    def plain_numbers(self, column: int) -> PlainNumbers | None:
+        plain = self._whole.plain_numbers(column)
+        return plain and plain._replace(values=plain.values.filter(self._keep))
+
+
+def _notes(part: Part, lone: set[int], empty: set[int], headers: set[int]) -> set[int]:
+    """Comments, and the titles above repeated headers."""
+    notes = set(headers)
     for row in sorted(lone if part.width > 2 else (), reverse=True):
         above_header = row + 1 in notes or (row + 1 in empty and row + 2 in notes)
         if above_header or _cell(part, row, 0).startswith("# "):
             notes.add(row)
-    ending = _footer(part, empty, lone) - notes if footer else set()
-    if not (empty or notes or ending):
-        return part
-    numbers, keep = lines(), np.ones(len(part), bool)
-    for wording, rows in ((notices.EMPTY_ROWS, empty), (notices.NOTE_ROWS, notes), (notices.FOOTER_ROWS, ending)):
-        if rows:
-            keep[list(rows)] = False
-            part.left_out.setdefault(wording, []).extend(numbers[row] for row in rows)
-    mask = pa.array(keep)
-    return Part([part.cells(column).filter(mask) for column in range(part.width)], part.left_out)
+    return notes - headers
 
 
 def _cell(part: Part, row: int, column: int) -> str:
@@ -63,7 +115,7 @@ def _is_blank(cells: pa.Array) -> NDArray[np.bool_]:
     return blank
 
 
-def _repeated_headers(part: Part, header: Sequence[str], lines: Callable[[], Sequence[int]]) -> set[int]:
+def _repeated_headers(part: Part, header: Sequence[str], lines: LineNumbers) -> set[int]:
     """Where one file was appended to another."""
     named = [column for column, name in enumerate(header) if name]
     words = [column for column in named if not find_numeral(header[column])]

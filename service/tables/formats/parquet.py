@@ -6,16 +6,14 @@ from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from service import notices
 from service.errors import InvalidInput
+from service.tables.formats.arrow_cells import arrow_part, declared_by
 from service.tables.formats.layout import no_rows
 from service.tables.formats.raw import PART_CELLS, Part, RawTable, check_size
-from service.tables.schema import ColumnType, TableLimits
-
-_YEARS_1_TO_9999 = range(-62_135_596_800 * 10**6, 253_402_300_800 * 10**6)
+from service.tables.schema import TableLimits
 
 
 def read_parquet(path: Path, limits: TableLimits) -> RawTable:
@@ -34,7 +32,7 @@ def read_parquet(path: Path, limits: TableLimits) -> RawTable:
         with _clear_errors():
             batch.validate(full=True)
             table = _flatten(pa.Table.from_batches([batch]))
-            return Part([_cells(table[i].combine_chunks(), names[i]) for i in kept])
+            return arrow_part([table[i].combine_chunks() for i in kept], [names[i] for i in kept])
 
     def parts() -> Iterator[Callable[[], Part]]:
         unpacked = 0
@@ -45,9 +43,7 @@ def read_parquet(path: Path, limits: TableLimits) -> RawTable:
                 yield partial(load, batch)
 
     header = ["" if names[i].startswith("__index_level_") else names[i] for i in kept]
-    declared: dict[int, ColumnType] = {
-        n: "category" for n, i in enumerate(kept) if pa.types.is_dictionary(fields[i].type)
-    }
+    declared = {n: declared_by(fields[i].type) for n, i in enumerate(kept)}
     return RawTable(header, parts, {"format": "parquet"}.copy, warnings, declared)
 
 
@@ -63,27 +59,3 @@ def _flatten(table: pa.Table) -> pa.Table:
     while any(map(pa.types.is_struct, table.schema.types)):
         table = table.flatten()
     return table
-
-
-def _cells(cells: pa.Array, name: str) -> pa.Array:
-    """Floats and times as they are, and all else as text, which keeps long integers exact."""
-    if isinstance(cells, pa.ExtensionArray):
-        cells = cells.storage
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    if pa.types.is_floating(cells.type):
-        return pc.if_else(pc.is_nan(numbers := cells.cast(pa.float64())), None, numbers)
-    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        times = cells.cast(pa.timestamp("us"), safe=False)
-        if any(
-            end is not None and end not in _YEARS_1_TO_9999
-            for end in pc.min_max(times.view(pa.int64())).as_py().values()
-        ):
-            raise InvalidInput(f"Column '{name}' has a time outside the years 1 to 9999; fix or remove it.")
-        return times
-    if pa.types.is_duration(cells.type):
-        return pc.divide(cells.cast(pa.duration("us"), safe=False).view(pa.int64()).cast(pa.float64(), safe=False), 1e6)
-    try:
-        return cells.cast(pa.string())
-    except pa.ArrowInvalid:  # bytes that are not text, such as a UUID
-        return pa.array([cell and cell.hex() for cell in cells.to_pylist()], pa.string())

@@ -1,36 +1,47 @@
 """A table whose cells have been found but not yet typed."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from service.errors import TooLarge
 from service.notices import Notice, Wording
-from service.tables.decoding.cells import cell_text, clean
-from service.tables.decoding.numerals import find_numeral
+from service.tables.decoding.cells import clean
 from service.tables.row_lists import places
-from service.tables.schema import ColumnType, TableLimits
+from service.tables.schema import Column, ColumnType, TableLimits
 
 PART_CELLS = 1_000_000
+
+LineNumbers = Callable[[], Sequence[int]]  # one for each row, and worked out only if a message needs them
+RowNotes = dict[Wording, list[int]]  # line numbers, by the warning that is to list them
 
 
 class PlainNumbers(NamedTuple):
     values: pa.Array
-    marks: str  # the decimal marks that they were written with
+    mark: str  # the decimal mark that they were written with, if any
+    is_proven: bool  # whether some cell, unlike `1.234`, shows that the mark does not separate thousands
 
 
 class Part:
-    """Consecutive rows, as one array for each column: texts, or numbers or times if the format has them."""
+    """Consecutive rows, as one array for each column: texts, or numbers or times if the format has them.
 
-    def __init__(self, columns: list[pa.Array], left_out: dict[Wording, list[int]] | None = None) -> None:
-        self._columns = columns
-        self.width = len(columns)
-        self.left_out = left_out or {}  # line numbers, by the warning that is to list them
+    Only a format that people lay out by hand gives `lines`, and only its parts are searched for rows that are not data.
+    """
+
+    def __init__(
+        self,
+        columns: list[pa.Array],
+        *,
+        written: Mapping[int, pa.Array] | None = None,
+        stored_numbers: Mapping[int, pa.Array] | None = None,
+        lines: LineNumbers | None = None,
+        notes: RowNotes | None = None,
+    ) -> None:
+        self._columns, self._written, self._stored_numbers = columns, written or {}, stored_numbers or {}
+        self.width, self.lines, self.notes = len(columns), lines, notes or {}
 
     def __len__(self) -> int:
         return len(self._columns[0])
@@ -38,8 +49,23 @@ class Part:
     def cells(self, column: int) -> pa.Array:
         return self._columns[column]
 
+    def written(self, column: int) -> pa.Array:
+        """The cells as the file has them, for giving them back. They differ where the format had to be decoded."""
+        return self._written[column] if column in self._written else self.cells(column)
+
+    def stored_numbers(self, column: int) -> pa.Array | None:
+        """Flags for the texts that the file holds as numbers, and that no decimal convention applies to."""
+        return self._stored_numbers.get(column)
+
+    def cells_for(self, position: int, column: Column) -> pa.Array:
+        """The cells to decode. Under decimal commas a stored 1.234 gets one more digit, or it would be read as 1234."""
+        cells, stored = self.cells(position), self.stored_numbers(position)
+        if stored is None or column.type != "number" or column.decimal == ".":
+            return cells
+        return pc.if_else(stored, pc.replace_substring_regex(cells, r"(\.[0-9]{3})(%?)$", r"\10\2"), cells)
+
     def text(self, row: int, column: int) -> str:
-        return self._columns[column][row].as_py() or ""
+        return self.cells(column)[row].as_py() or ""
 
     def all_numbers(self, column: int) -> bool:
         """Whether it is already known that every cell of a column is a number."""
@@ -50,13 +76,35 @@ class Part:
         return None
 
 
+class Declared(TypedDict, total=False):
+    """What a file says of a column outside its cells. These are fields of `ColumnProfile`."""
+
+    type: ColumnType
+    kept_words: tuple[str, ...]
+    unit: str
+    shares: bool
+    row_weights: bool
+
+
+Loader = Callable[[], Part]  # may be called on any thread
+
+
 @dataclass
 class RawTable:
     header: list[str]
-    parts: Callable[[], Iterable[Callable[[], Part]]]  # can be read again; each part loads on any thread
+    parts: Callable[[], Iterable[Loader]]  # can be read again
     reading: Callable[[], dict[str, Any]]  # the options that were guessed, complete once the parts are read
     warnings: list[Notice] = field(default_factory=list)
-    declared: dict[int, ColumnType] = field(default_factory=dict)
+    declared: dict[int, Declared] = field(default_factory=dict)
+
+    def describe(self, notes: Iterable[RowNotes]) -> list[Notice]:
+        """The warnings for the notes of all parts."""
+        lines: RowNotes = {}
+        for part in notes:
+            for wording, numbers in part.items():
+                lines.setdefault(wording, []).extend(numbers)
+        noun = "row" if lines and "sheet" in self.reading() else "line"
+        return [wording(places=places(noun, sorted(numbers))) for wording, numbers in lines.items()]
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
@@ -72,37 +120,6 @@ def unique_names(header: Sequence[str]) -> list[str]:
             taken.add(name)
         names.append(name)
     return names
-
-
-def text_part(columns: Sequence[Sequence[object]]) -> Part:
-    """The texts of values from JSON or a spreadsheet."""
-    worded = (values for values in columns if str in map(type, values))
-    with_commas = (value for values in worded for value in values if isinstance(value, str) and "," in value)
-    if any(map(find_numeral, with_commas)):
-        columns = [list(map(_unmistakable, values)) for values in columns]
-    return Part(list(map(_texts, columns)))
-
-
-def _texts(values: Sequence[object]) -> pa.Array:
-    if values and set(map(type, values)) <= {float, int, type(None)}:
-        with suppress(orjson.JSONEncodeError):  # it writes numbers faster than `str`, but only up to 64 bits
-            texts = pc.split_pattern(orjson.dumps(values)[1:-1].decode(), ",").values
-            if (is_null := pc.equal(texts, "null")).true_count == values.count(None):  # an infinity is null too
-                return pc.if_else(is_null, None, texts)
-    return pa.array([cell_text(value) or None for value in values], pa.string())
-
-
-def _unmistakable(value: object) -> object:
-    """Beside numbers typed with a decimal comma, a real 1.234 must not be read as 1234."""
-    return f"{value}0" if isinstance(value, float) and str(value)[-4:-3] == "." and "e" not in str(value) else value
-
-
-def describe_left_out(parts: Iterable[dict[Wording, list[int]]], noun: str) -> list[Notice]:
-    lines: dict[Wording, list[int]] = {}
-    for part in parts:
-        for wording, numbers in part.items():
-            lines.setdefault(wording, []).extend(numbers)
-    return [wording(places=places(noun, sorted(numbers))) for wording, numbers in lines.items()]
 
 
 def check_size(limits: TableLimits, *, rows: int = 0, columns: int = 0, unpacked_bytes: int = 0) -> None:

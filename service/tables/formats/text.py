@@ -8,7 +8,7 @@ import chardet
 import numpy as np
 
 from service.errors import InvalidInput, TooLarge
-from service.tables.formats.tokenizer import count_newlines
+from service.tables.formats.tokenizer import count_line_ends
 
 BLOCK_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 32 * 2**20
@@ -26,13 +26,13 @@ class Text:
         self.encoding = encoding
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[tuple[int, bytes]]:
-        """Each block with the number of its first line. Every line ends in a line feed."""
+        """Each block with the number of its first line. Every line has an end: LF, CR or both, as in the file."""
         line, rest = 1, b""
         try:
             for chunk in self._utf8(size):
                 end = (chunk.rfind(b"\n") + 1) or (chunk.rfind(b"\r", 0, -1) + 1)
                 if end:
-                    block, rest = _line_feeds(rest + chunk[:end]), b""
+                    block, rest = rest + chunk[:end], b""
                     yield line, block
                     line += count_lines(block)
                 rest += chunk[end:]
@@ -44,7 +44,7 @@ class Text:
                 f"Line {line} is not in {self.encoding} like the rest; save the file as UTF-8, or set `encoding`."
             ) from None
         if rest := rest.rstrip(b"\r\x1a"):
-            yield line, _line_feeds(rest) + b"\n"
+            yield line, rest + b"\n"
 
     def whole(self) -> str:
         try:
@@ -105,9 +105,5 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise InvalidInput("The `encoding` is unknown; use a name such as utf-8, cp1250 or shift_jis.") from None
 
 
-def _line_feeds(block: bytes) -> bytes:
-    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
-
-
 def count_lines(block: bytes) -> int:
-    return count_newlines(np.frombuffer(block, np.uint8))
+    return count_line_ends(np.frombuffer(block, np.uint8))

@@ -1,6 +1,6 @@
 """Splitting delimited bytes into cells, and reading the plain numbers among them in the same pass.
 
-Every block ends in a line feed, which is what stops each inner loop. Indices are made unsigned to spare numba's
+Every block ends in a line end, which is what stops each inner loop. Indices are made unsigned to spare numba's
 test for negative ones.
 """
 
@@ -14,9 +14,9 @@ from service.native.arrays import Bytes
 from service.native.jit import kernel
 
 # What was seen in a column, as bits.
-POINT, COMMA, LONG, OTHER = 1, 2, 4, 8
+POINT, COMMA, LONG, OTHER, PROOF = 1, 2, 4, 8, 16
 
-_NEWLINE, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E = b"\n +-.0e"
+_LINE_FEED, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _E = b"\n\r +-.0e"
 # An integer below 2**53 and a power of ten up to 1e22 are exact, so their quotient is correctly rounded
 # (Clinger, 1990).
 _TENS = np.array([float(10**power) for power in range(23)])
@@ -33,7 +33,7 @@ def split(
     """
     width, at, row = ends.shape[1], 0, 0
     while at < len(data):
-        if data[uint64(at)] == _NEWLINE:
+        if _ends_line(data[uint64(at)]):  # an empty line, or the second half of CRLF
             at += 1
             continue
         if row == len(ends):
@@ -49,7 +49,8 @@ def split(
             if mark != delimiter and mark | 2 == _POINT:  # a point or a comma
                 end, value = _digits(data, at + 1, value)
                 at, places, flags = end, end - at - 1, POINT if mark == _POINT else COMMA
-            ended = (data[uint64(at)] == delimiter) | (data[uint64(at)] == _NEWLINE)
+                flags |= PROOF * ((places != 3) | (whole > 3) | (lead == _ZERO) | (data[uint64(at)] | 32 == _E))
+            ended = (data[uint64(at)] == delimiter) | _ends_line(data[uint64(at)])
             plain = (whole == 1) | ((whole > 1) & (lead != _ZERO))
             if ended & plain & (whole + places <= 15):
                 number = value / _TENS[uint64(places)]
@@ -57,12 +58,12 @@ def split(
                 digits, number = whole + places - (lead == _ZERO), np.nan
                 if plain and digits <= 40:
                     at, power = _exponent(data, at)
-                    if data[uint64(at)] == delimiter or data[uint64(at)] == _NEWLINE:
+                    if data[uint64(at)] == delimiter or _ends_line(data[uint64(at)]):
                         number = _scale(value, digits, power - places, bool(flags))
                 if np.isnan(number):
                     at, flags = _cell_end(data, start, delimiter, quote), OTHER
                 flags |= LONG * (number == np.inf)
-            if (data[uint64(at)] == _NEWLINE) != (column == width - 1):
+            if (data[uint64(at)] == delimiter) == (column == width - 1):
                 return -1
             ends[uint64(row), uint64(column)] = at
             numbers[uint64(column), uint64(row)] = number * (1 - 2 * negative)
@@ -71,6 +72,11 @@ def split(
             at += 1
         row += 1
     return row
+
+
+@kernel
+def _ends_line(byte: int) -> bool:
+    return (byte == _LINE_FEED) | (byte == _RETURN)
 
 
 @kernel
@@ -127,7 +133,7 @@ def _cell_end(data: Bytes, at: int, delimiter: int, quote: int) -> int:
         while data[uint64(at)] != quote and at < len(data) - 1:
             at += 1
         at = min(at + 1, len(data) - 1)
-    while data[uint64(at)] != delimiter and data[uint64(at)] != _NEWLINE:
+    while data[uint64(at)] != delimiter and not _ends_line(data[uint64(at)]):
         at += 1
     return at
 
@@ -146,10 +152,13 @@ def gather(
     for index, row in enumerate(rows):
         cell = row * width + column
         at, end = np.int64(flat[cell - 1] + 1 if cell else 0), flat[cell]
-        while at < end and (data[uint64(at)] == _SPACE or data[uint64(at)] == _NEWLINE):
+        while at < end and _ends_line(data[uint64(at)]):
             at += 1
-        quoted = at < end and data[uint64(at)] == quote
-        at += int(quoted)
+        first = at
+        while first < end and data[uint64(first)] == _SPACE:
+            first += 1
+        quoted = first < end and data[uint64(first)] == quote
+        at = first + 1 if quoted else at  # padding belongs to a cell, unless it lies outside the quotes
         while at < end:
             byte = data[uint64(at)]
             at += 1
@@ -165,8 +174,8 @@ def gather(
 
 
 @kernel
-def count_newlines(data: Bytes) -> int:
-    count = np.int32(0)  # narrow, so that more bytes fit in a vector
-    for at in range(len(data)):
-        count = np.int32(count + (data[at] == _NEWLINE))
+def count_line_ends(data: Bytes) -> int:
+    count = np.int32(len(data) > 0 and _ends_line(data[-1]))  # narrow, so that more bytes fit in a vector
+    for at in range(len(data) - 1):
+        count = np.int32(count + ((data[at] == _LINE_FEED) | ((data[at] == _RETURN) & (data[at + 1] != _LINE_FEED))))
     return int(count)

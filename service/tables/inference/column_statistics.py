@@ -13,10 +13,10 @@ from service.tables.decoding.cell_arrays import Converted, spread
 from service.tables.decoding.cells import clean, fold, read_cell
 from service.tables.decoding.dates import write_date
 from service.tables.decoding.numerals import LARGEST_EXACT_INTEGER, write_number
-from service.tables.profiling.distinct_counts import DistinctCounter
+from service.tables.inference.distinct_counts import DistinctCounter
+from service.tables.inference.guesses import TypeClues
 from service.tables.row_lists import ROWS_NAMED
 from service.tables.schema import MAX_CLASSES, MAX_VALUES_SHOWN, Column, ColumnProfile
-from service.tables.type_inference import TypeClues
 
 SAMPLE_SIZE = 96
 _MAX_COUNTED = 300  # spellings; several may be one class
@@ -148,7 +148,7 @@ class ColumnStatistics:
             found |= {"minimum": write_date(self._range[0]), "maximum": write_date(self._range[1])}
         elif self._range:
             low, high = self._range
-            shares = not column.unit and 0 <= low < high <= 1
+            shares = column.shares or (not column.unit and 0 <= low < high <= 1)
             found |= {"minimum": low, "maximum": high, "whole": self._whole, "shares": shares}
         elif column.type == "category" and may_be_text and self._is_text(distinct):
             found["type"] = "text"

@@ -12,11 +12,10 @@ from typing import TypeVar
 
 import pyarrow as pa
 
-from service.notices import Wording
 from service.tables.arrow_file import arrow_schema
 from service.tables.decoding.cell_arrays import Converted, convert, drop_missing_numbers
-from service.tables.formats.raw import Part, check_size
-from service.tables.profiling.column_statistics import ColumnStatistics, has_many_values
+from service.tables.formats.raw import Part, RowNotes, check_size
+from service.tables.inference.column_statistics import ColumnStatistics, has_many_values
 from service.tables.schema import Column, TableLimits
 
 Result = TypeVar("Result")
@@ -30,7 +29,7 @@ class Scan:
     by_column: list[ColumnStatistics]
     rows: int = 0
     preview: pa.Table | None = None
-    left_out: list[dict[Wording, list[int]]] = field(default_factory=list)
+    notes: list[RowNotes] = field(default_factory=list)
 
 
 def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: Path, limits: TableLimits) -> Scan:
@@ -50,7 +49,7 @@ def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: P
     ):
         for part, converted in _in_order((pool.submit(type_part, *item) for item in enumerate(parts)), ahead=threads):
             result.rows += len(part)
-            result.left_out.append(part.left_out)
+            result.notes.append(part.notes)
             check_size(limits, rows=result.rows)
             if not len(part):
                 continue
@@ -65,9 +64,9 @@ def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: P
 def _convert(part: Part, index: int, column: Column, *, as_text: bool) -> Converted:
     plain = part.plain_numbers(index) if column.type == "number" and not as_text else None
     # Whether a label is spelled 1.0 or 1.00 is only in its text.
-    if plain and (not plain.marks or (plain.marks == column.decimal and has_many_values(plain.values))):
+    if plain and (not plain.mark or (plain.mark == column.decimal and has_many_values(plain.values))):
         return Converted(plain.values, drop_missing_numbers(plain.values, column))
-    return convert(part.cells(index), column)
+    return convert(part.cells_for(index, column), column)
 
 
 @contextmanager

@@ -19,13 +19,14 @@ from service.tables.decoding.cell_arrays import spread
 from service.tables.decoding.dates import write_date
 from service.tables.formats.archives import unpack
 from service.tables.formats.layout import no_rows
-from service.tables.formats.raw import Part, RawTable, check_size, describe_left_out, unique_names
+from service.tables.formats.non_data_rows import RowFilter
+from service.tables.formats.raw import Declared, Part, RawTable, check_size, unique_names
 from service.tables.formats.recognise import open_table
-from service.tables.profiling.column_statistics import SAMPLE_SIZE, ColumnStatistics
+from service.tables.inference.column_statistics import SAMPLE_SIZE, ColumnStatistics
+from service.tables.inference.guesses import Guess, Habits, TypeClues, guess_column
+from service.tables.inference.scan import Scan, scan
 from service.tables.row_lists import places
-from service.tables.scan import Scan, scan
 from service.tables.schema import ColumnProfile, ColumnType, Profile, ReadOptions, TableLimits, unknown_column
-from service.tables.type_inference import Guess, Habits, TypeClues, guess_column
 
 _MAX_PASSES = 5
 _MAX_WARNINGS = 50
@@ -46,8 +47,9 @@ def ingest(source: Path, name: str, destination: Path, options: ReadOptions, lim
 class _Reader:
     def __init__(self, raw: RawTable, options: ReadOptions, limits: TableLimits) -> None:
         self.raw, self.options, self.limits = raw, options, limits
+        self.rows = RowFilter(keep_footer=options.keep_footer)
         self.names = unique_names(raw.header)
-        self.fixed: dict[int, ColumnType] = dict(raw.declared)
+        self.fixed: dict[int, ColumnType] = {i: said["type"] for i, said in raw.declared.items() if "type" in said}
         for name, kind in options.types.items():
             if name.strip() not in self.names:
                 raise unknown_column(name, self.names)
@@ -55,7 +57,7 @@ class _Reader:
         self.demoted: set[int] = set()
 
     def read(self, destination: Path) -> Profile:
-        first, parts = _peek(iter(self.raw.parts()))
+        first, parts = _peek(self.rows.parts(self.raw))
         arrays = [first.cells(i) for i in range(first.width)]
         self.typed = {i for i, cells in enumerate(arrays) if not pa.types.is_string(cells.type)}
         for i in self.typed:
@@ -67,7 +69,7 @@ class _Reader:
             guesses = self._revise(result.by_column)
             if [guess.column for guess in guesses] == columns:
                 break
-            columns, parts = [guess.column for guess in guesses], iter(self.raw.parts())
+            columns, parts = [guess.column for guess in guesses], self.rows.parts(self.raw)
         return self._profile(result, guesses)
 
     def _first_clues(self, cells: pa.Array) -> TypeClues:
@@ -82,7 +84,8 @@ class _Reader:
         columns = list(zip(kinds, clues, strict=True))
         habits = Habits.of(columns, self.raw.reading().get("delimiter"))
         return [
-            guess_column(n, kind, e, habits, self.options) for n, (kind, e) in zip(self.names, columns, strict=True)
+            guess_column(name, kind, own, habits, self.options, self.raw.declared.get(i, Declared()))
+            for i, (name, (kind, own)) in enumerate(zip(self.names, columns, strict=True))
         ]
 
     def _revise(self, by_column: list[ColumnStatistics]) -> list[Guess]:
@@ -103,7 +106,7 @@ class _Reader:
         if result.preview is None:
             raise no_rows()
         reading = self.raw.reading()
-        warnings = self.raw.warnings + describe_left_out(result.left_out, "line" if "delimiter" in reading else "row")
+        warnings = self.raw.warnings + self.raw.describe(result.notes)
         if reading.get("encoding") == "cp1252" and not self.options.encoding:
             warnings.append(notices.WESTERN_ENCODING())
         columns: list[ColumnProfile] = []
@@ -119,6 +122,7 @@ class _Reader:
                 and (column.whole or (column.distinct >= 0.95 * result.rows and column.type != "number"))
             )
             found = {"row_names": index, "ambiguous": bool(guess.doubt), "merged": bool(statistics.column.spellings)}
+            found["row_weights"] = self.raw.declared.get(i, Declared()).get("row_weights", False)
             columns.append(column.model_copy(update=found))
             if given.strip() and column.name != unique_names([given])[0]:
                 warnings.append(notices.REPEATED_NAME(number=i + 1, column=column.name))

@@ -13,6 +13,7 @@ from service.notices import Notice
 from service.tables.decoding.cells import clean, is_missing
 from service.tables.decoding.dates import date_readings
 from service.tables.decoding.numerals import Numeral, find_numeral, is_sign
+from service.tables.formats.raw import Declared
 from service.tables.schema import Column, ColumnType, DateOrder, DecimalMark, ReadOptions
 
 _FEW_VALUES = 10  # a column of so few numbers may be a label, where a rare word is a class and not a slip
@@ -178,13 +179,17 @@ def _only(marks: set[str]) -> DecimalMark | None:
     return "." if marks == {"."} else "," if marks == {","} else None
 
 
-def guess_column(name: str, kind: ColumnType, clues: TypeClues, habits: Habits, options: ReadOptions) -> Guess:
+def guess_column(
+    name: str, kind: ColumnType, clues: TypeClues, habits: Habits, options: ReadOptions, declared: Declared
+) -> Guess:
     column = Column(name=name, type=kind, gap_words=tuple(map(clean, options.gap_words)))
     if kind == "number":
+        unit = declared.get("unit", clues.unit)
+        column = column.model_copy(update={"unit": unit, "shares": declared.get("shares", False) and unit == "%"})
         return _guess_numbers(column, clues, habits, options.decimal)
     if kind == "datetime":
         return _guess_dates(column, clues, habits, options.date_order)
-    kept = tuple(word for word in (*clues.kept_words(), *options.kept_words) if word)
+    kept = tuple(word for word in (*clues.kept_words(), *declared.get("kept_words", ()), *options.kept_words) if word)
     guess = Guess(column.model_copy(update={"kept_words": kept}))
     if name not in options.types and len(clues.numerals) > max(_FEW_VALUES, len(clues.present) / 2):
         guess.notes.append((notices.CODES_KEPT if clues.are_codes else notices.MIXED_KEPT)(column=name))
@@ -198,7 +203,7 @@ def _guess_numbers(column: Column, clues: TypeClues, habits: Habits, given: Deci
     decimal = given or own or habits.decimal or fallback
     other = "." if decimal == "," else ","
     grouped = not mixed and any(other in n.digits and decimal in n.readings for n in clues.numerals.values())
-    guess = Guess(column.model_copy(update={"decimal": decimal, "grouped": grouped, "unit": clues.unit}))
+    guess = Guess(column.model_copy(update={"decimal": decimal, "grouped": grouped}))
     unsettled = not habits.decimal and ("," in doubtful or habits.continental)
     if doubtful and not (given or own) and (mixed or unsettled or (grouped and other == ".")):
         mark = max(doubtful)

@@ -1,1 +1,0 @@
-"""What is learned of a column as its cells stream by."""
