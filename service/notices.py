@@ -73,8 +73,8 @@ MORE = Wording("more", "There are {count:,} more warnings like these.")
 # Typing its columns
 CODES_KEPT = Wording(
     "codes_kept",
-    "Column '{column}' has leading zeros or too many digits for a number and was kept as spelled; use `types` to "
-    "make it a number.",
+    "Column '{column}' seems to hold codes, going by its leading zeros, letters or many digits, and was kept as "
+    "spelled; use `types` to make it a number.",
 )
 MIXED_KEPT = Wording(
     "mixed_kept",
@@ -90,6 +90,9 @@ DIGITS_LOST = Wording(
 )
 DATE_ORDER_GUESSED = Wording(
     "date_order_guessed", "Dates in column '{column}' were read with the {first} first; set `date_order` if not."
+)
+CENTURY_GUESSED = Wording(
+    "century_guessed", "Two-digit years in column '{column}' were read as {first} to {last}; set `first_year` if not."
 )
 STRAY_CELLS = Wording(
     "stray_cells",
@@ -167,6 +170,9 @@ NO_EARLIER_PERIOD = Wording(
 )
 
 # The model
+CATEGORY_LEFT_OUT = Wording(
+    "category_left_out", "Column '{column}' was set to a category, but was left out. {reason} To use it, `include` it."
+)
 LEAK = Wording(
     "leak",
     "Column '{column}' may leak the target: {reason} If it is not known at the time of a prediction, add it to "
@@ -186,6 +192,13 @@ BUDGET_UNUSED = Wording(
 # Predictions
 UNSEEN_CATEGORY = Wording(
     "unseen_category", "Column '{column}' holds a category that training did not see; it was scored as a gap."
+)
+OTHER_CONVENTION = Wording("other_convention", "Read with {how}, unlike the training data: {columns}.")
+PERCENT_DROPPED = Wording(
+    "percent_dropped", "A percentage such as 12% was read as 12, since training had bare numbers there: {columns}."
+)
+STRAYS_SCORED = Wording(
+    "strays_scored", "Column '{column}' has cells that are not of its type; they were scored as missing values."
 )
 UNCALIBRATED = Wording(
     "uncalibrated", "The model was trained with validation `none`, so its probabilities are only scores."

@@ -97,7 +97,7 @@ def put_bytes(store, content=b"content"):
 
 
 def store_dataset(store, content=b"content"):
-    return add_dataset(store, "table.csv", SavedTable(put_bytes(store, content), len(content), {}))
+    return add_dataset(store, "table.csv", SavedTable(put_bytes(store, content), None, len(content), {}))
 
 
 def samples(client, name, **labels):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal
@@ -20,7 +20,7 @@ from service.model import Model, ModelCard, Prediction
 from service.model.card import Described
 from service.model.shapley import explain
 from service.notices import Notice
-from service.tables import Column, Profile, read_batches, read_table
+from service.tables import Column, DatasetRows, Profile
 from service.tables.column_matching import locate
 from service.training.preparation.target import Source
 from service.training.request import ColumnNames
@@ -32,7 +32,10 @@ REASON = re.compile(r"(reason|contribution)_\d+")
 
 class ScoringRequest(Specification):
     keep: ColumnNames | Literal["all"] = []
-    """Columns of the table, such as an id, to copy in front of the predictions. `all` leaves out only older scores."""
+    """Columns of the table, such as an id, to copy in front of the predictions as the file has them.
+
+    `all` leaves out only older scores.
+    """
     reasons: int = Field(0, ge=0, le=100)
     """How many reasons to give for each row. They take about a thousand times as long as the prediction."""
 
@@ -58,28 +61,29 @@ def write_scores(
     context: TaskContext, model: Model, source: Source, request: ScoringRequest, destination: Path
 ) -> tuple[Scores, list[Notice]]:
     """Give a description of the file, and the warnings."""
-    kept = read_table(source.path, _kept_names(request, model.card, source.profile))
-    plain = pa.schema([(name, _plainest_type(kept[name])) for name in kept.column_names])
-    schema = pa.schema([*plain, *_added_fields(request, model.card)])
-    size = min(EXPLAINED_ROWS if request.reasons else BATCH_CELLS, batch_rows(schema))
+    kept, added = _kept_names(request, model.card, source.profile), _added_fields(request, model.card)
+    batches = DatasetRows(source, model.columns, kept, every_row=True)
+    size = min(EXPLAINED_ROWS if request.reasons else BATCH_CELLS, batch_rows(len(kept) + len(added)))
     warnings = dict.fromkeys([notices.UNCALIBRATED()] if model.card.classes and not model.card.calibrated else [])
-    done = 0
-    with pq.ParquetWriter(destination, schema) as writer:
-        for batch in read_batches(source.path, source.profile, model.columns):
-            for start in range(0, batch.num_rows, size):
-                context.report(done / source.profile.rows, "scoring")
-                rows = batch.slice(start, size)
+    done, writer = 0, None
+    with ExitStack() as stack:
+        for batch in batches:
+            schema = pa.schema([*zip(kept, (cells.type for cells in batch.kept), strict=True), *added])
+            writer = writer or stack.enter_context(pq.ParquetWriter(destination, schema))
+            for start in range(0, len(batch.table), size):
+                context.report(min(done / source.profile.rows, 1), "scoring")
+                rows, copied = batch.table.slice(start, size), [cells.slice(start, size) for cells in batch.kept]
                 prediction = model.predict_table(rows, context.threads)
-                copied = [cells.slice(done, rows.num_rows) for cells in kept.columns]
-                added = _outputs(prediction) + _reasons(model, rows, prediction, request.reasons, context.threads)
-                writer.write_table(pa.table(copied + added, schema=schema))
+                outputs = _outputs(prediction) + _reasons(model, rows, prediction, request.reasons, context.threads)
+                writer.write_table(pa.table(copied + outputs, schema=schema))
                 warnings |= dict.fromkeys(prediction.warnings)
-                done += rows.num_rows
-    return Scores(rows=done, columns=schema.names, calibrated=model.card.calibrated), list(warnings)
+                done += len(rows)
+    scores = Scores(rows=done, columns=kept + added.names, calibrated=model.card.calibrated)
+    return scores, [*warnings, *batches.warnings]
 
 
-def batch_rows(schema: pa.Schema) -> int:
-    return max(BATCH_CELLS // len(schema), 1000)
+def batch_rows(columns: int) -> int:
+    return max(BATCH_CELLS // columns, 1000)
 
 
 def _kept_names(request: ScoringRequest, card: ModelCard, profile: Profile) -> list[str]:
@@ -91,16 +95,6 @@ def _kept_names(request: ScoringRequest, card: ModelCard, profile: Profile) -> l
     old = list(takewhile(lambda name: name in outputs or REASON.fullmatch(name), names[start:]))
     was_scored = old[: len(outputs)] == outputs and outputs[0] not in {feature.name for feature in card.features}
     return names[:start] + names[start + len(old) :] if was_scored else names
-
-
-def _plainest_type(cells: pa.ChunkedArray) -> pa.DataType:
-    """The type that loses nothing and reads best: an id is not to come out as 1.2e+11, nor a day with a time."""
-    choices = {pa.float64(): [pa.int64()], pa.timestamp("us"): [pa.date32()]}
-    for kind in choices.get(cells.type, []):
-        with suppress(pa.ArrowInvalid):
-            if all(chunk.cast(kind).cast(cells.type).equals(chunk) for chunk in cells.chunks):
-                return kind
-    return pa.string() if pa.types.is_dictionary(cells.type) else cells.type
 
 
 def _added_fields(request: ScoringRequest, card: ModelCard) -> pa.Schema:

@@ -25,14 +25,14 @@ Request = TypeVar("Request", bound=BaseModel)
 
 def train(context: TaskContext, message: JobMessage) -> JobOutcome:
     request = _read(TrainingRequest, message)
-    with message.source(context.blobs) as source:
+    with message.source(context) as source:
         model = train_model(source, request, _runner(context, message))
     return JobOutcome([_save(context, model)], warnings=model.card.warnings)
 
 
 def compare(context: TaskContext, message: JobMessage) -> JobOutcome:
     request = _read(ComparisonRequest, message)
-    with message.source(context.blobs) as source:
+    with message.source(context) as source:
         leaderboard, models = compare_ensembles(source, request, _runner(context, message))
     saved = [_save(context, model) for model in models]
     for entry, model in zip(leaderboard.entries, saved, strict=True):
@@ -45,14 +45,14 @@ def evaluate(context: TaskContext, message: JobMessage) -> JobOutcome:
     request = _read(EvaluationRequest, message)
     context.report(0.0, "scoring")
     model = _input_model(context, message)
-    with message.source(context.blobs) as source, message.training_source(context.blobs) as training_source:
+    with message.source(context) as source, message.training_source(context) as training_source:
         evaluation = evaluate_model(model, training_source, source, request, context.threads)
     return JobOutcome(result=evaluation.model_dump(mode="json"), warnings=evaluation.warnings)
 
 
 def score(context: TaskContext, message: JobMessage) -> JobOutcome:
     request = _read(ScoringRequest, message)
-    with message.source(context.blobs) as source, context.scratch.folder() as folder:
+    with message.source(context) as source, context.scratch.folder() as folder:
         path = folder / "scores.parquet"
         result, warnings = write_scores(context, _input_model(context, message), source, request, path)
         return JobOutcome(result=result.model_dump(mode="json"), warnings=warnings, blob=context.blobs.put("job", path))

@@ -98,7 +98,7 @@ class Queue:
             dataset = find(session, DatasetRow, job.dataset_id)
             model = find(session, ModelRow, job.input_model_id) if job.input_model_id else None
             training = _training_dataset(session, model) if model and job.kind == "evaluate" else None
-        table = StoredTable(dataset.blob, dataset.profile)
+        table = StoredTable.of(dataset)
         return JobMessage(job.id, job.attempt, job.kind, job.request, table, model.blob if model else None, training)
 
     def renew(self, message: JobMessage, progress: float, stage: str) -> bool:
@@ -166,7 +166,7 @@ _COUNT_QUEUED = select(func.count(JobRow.id)).filter_by(status="queued")
 
 def _training_dataset(session: Session, model: ModelRow) -> StoredTable | None:
     dataset = session.get(DatasetRow, model.dataset_id) if model.dataset_id else None
-    return StoredTable(dataset.blob, dataset.profile) if dataset else None
+    return StoredTable.of(dataset) if dataset else None
 
 
 def _held(session: Session, message: JobMessage) -> JobRow | None:

@@ -5,6 +5,7 @@ differences between dates follow the features.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +16,9 @@ from pydantic import BaseModel, Field
 
 from service.algorithms.matrix import Matrix
 from service.native.arrays import Floats, Ints
-from service.tables import Column, parse_cell
+from service.tables import Column
+from service.tables.decoding.categories import Matcher, category_matcher
+from service.tables.lone_cells import read_alone
 
 MAX_CATEGORIES = 200_000
 MOST_PAIRED_DATES = 5
@@ -62,6 +65,32 @@ def as_numbers(cells: pa.ChunkedArray, categories: pa.Array | None = None) -> Fl
     return np.asarray(cells.to_numpy(), np.float64)
 
 
+class _Codes:
+    """A category's code. A column of many categories does not list them for the decoder, so they are matched here."""
+
+    def __init__(self, feature: Feature) -> None:
+        self._categories = feature.categories or []
+        self._is_matched = bool(feature.column.spellings)
+        self._array = pa.array(self._categories, pa.string())
+        self._known = {value: code for code, value in enumerate(self._categories)}
+
+    @cached_property
+    def _match(self) -> Matcher:
+        return category_matcher(self._categories)
+
+    def of(self, text: str) -> int | None:
+        code = self._known.get(text)
+        return code if code is not None or self._is_matched else self._known.get(self._match(text))
+
+    def of_all(self, cells: pa.ChunkedArray) -> Floats:
+        codes = pc.index_in(cells, value_set=self._array)
+        if codes.null_count > cells.null_count and not self._is_matched:
+            others = cells.filter(codes.is_null()).drop_null().unique()
+            matched = pa.array(map(self.of, others.to_pylist()), pa.int32())
+            codes = pc.coalesce(codes, matched.take(pc.index_in(cells, value_set=others)))
+        return as_numbers(codes)
+
+
 class Encoder:
     def __init__(self, features: Sequence[Feature]) -> None:
         self.features = list(features)
@@ -70,13 +99,12 @@ class Encoder:
         self._later_parts = [(date, part) for date in self._dates for part in features[date].parts[1:]]
         self._date_pairs = list(combinations(self._dates[:MOST_PAIRED_DATES], 2))
         self.width = len(features) + len(self._later_parts) + len(self._date_pairs)
-        self._categories = [None if f.categories is None else pa.array(f.categories, pa.string()) for f in features]
         self._cell_plan = [
             (
                 feature.column.name,
                 float if feature.column.type == "number" and not feature.column.gap_words else None,  # needs no parsing
                 feature.column,
-                None if feature.categories is None else {value: code for code, value in enumerate(feature.categories)},
+                None if feature.categories is None else _Codes(feature),
             )
             for feature in features
         ]
@@ -101,24 +129,24 @@ class Encoder:
     def read_table(self, table: pa.Table) -> tuple[Matrix, list[str]]:
         """The matrix as `derive` takes it, and the names of the columns that held an unseen category."""
         x, unseen = np.empty((table.num_rows, self.width), order="F"), []
-        for index, (column, categories) in enumerate(zip(self.columns, self._categories, strict=True)):
-            cells = table[column.name]
-            x[:, index] = as_numbers(cells, categories)
-            if categories is not None and np.isnan(x[:, index]).sum() > cells.null_count:
-                unseen.append(column.name)
+        for index, (name, _, _, codes) in enumerate(self._cell_plan):
+            cells = table[name]
+            x[:, index] = as_numbers(cells) if codes is None else codes.of_all(cells)
+            if codes is not None and np.isnan(x[:, index]).sum() > cells.null_count:
+                unseen.append(name)
         return x, unseen
 
     def read_rows(self, rows: Sequence[Mapping[str, object]]) -> Cells:
-        """Encode a few JSON rows, without the fixed costs of Arrow. An absent column is a KeyError."""
+        """Encode a few JSON rows without Arrow's fixed costs. A LookupError or ValueError says to use a table."""
         encoded, unseen = [], []
         for row in rows:
             values: list[Any] = []
             for name, ready, column, codes in self._cell_plan:
                 value = row[name]
                 if type(value) is not ready:
-                    value = parse_cell(value, column)
+                    value = read_alone(value, column)
                     if codes is not None and isinstance(value, str):
-                        value = codes.get(value)
+                        value = codes.of(value)
                         if value is None and name not in unseen:
                             unseen.append(name)
                 values.append(value)

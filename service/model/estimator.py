@@ -15,22 +15,27 @@ from service.model.card import ModelCard
 from service.model.file import load_model
 from service.model.model import Model, Prediction
 from service.native.arrays import Floats
-from service.tables import Column, parse_records
+from service.tables import NO_OPTIONS, CellOptions, Column, Decoded, parse_records
 from service.tables.column_matching import locate
-from service.tables.decoding.cell_arrays import convert_strictly
+from service.tables.request_rows import parse_arrays, parse_values
 
 
-def load(path: str | PathLike[str]) -> "Classifier | Regressor":
-    """Open a file from `GET /v1/models/{id}/file`. It gives the same numbers as the server."""
+def load(path: str | PathLike[str], **options: Any) -> "Classifier | Regressor":
+    """Open a file from `GET /v1/models/{id}/file`. It gives the same numbers as the server.
+
+    `options` are those of a prediction that apply to cells, such as `date_order="dmy"`.
+    """
+    if unknown := options.keys() - CellOptions.model_fields.keys():
+        raise TypeError(f"load() has no option {min(unknown)!r}; it takes {', '.join(CellOptions.model_fields)}.")
     model = load_model(Path(path))
-    return Regressor(model) if model.card.classes is None else Classifier(model)
+    return (Regressor if model.card.classes is None else Classifier)(model, CellOptions(**options))
 
 
 class LoadedEstimator(BaseEstimator):  # type: ignore[misc]
     """`x` is a DataFrame, an Arrow table or a list of dicts, or else a matrix in the order of `feature_names_in_`."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, options: CellOptions = NO_OPTIONS) -> None:
+        self.model, self.options = model, options
 
     def __repr__(self) -> str:
         return f"<Rarefy {self.card.ensemble.algorithm} model of {self.card.target!r}>"
@@ -60,7 +65,7 @@ class LoadedEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _predict(self, x: Any) -> Prediction:
         try:
-            prediction = self.model.predict_table(_as_table(x, self.model.columns))
+            prediction = self.model.predict_decoded(_decode(x, self.model.columns, self.options))
         except InvalidInput as error:
             raise ValueError(str(error)) from None  # what scikit-learn's estimators raise
         for warning in prediction.warnings:
@@ -87,9 +92,9 @@ class Regressor(RegressorMixin, LoadedEstimator):  # type: ignore[misc]
         return self._predict(x).values[:, 0]
 
 
-def _as_table(x: Any, columns: list[Column]) -> pa.Table:
+def _decode(x: Any, columns: list[Column], options: CellOptions) -> Decoded:
     if isinstance(x, list) and all(isinstance(row, Mapping) for row in x):
-        return parse_records(x, columns)
+        return parse_records(x, columns, options)
     if hasattr(x, "columns"):
         keys = list(x.column_names if isinstance(x, pa.Table) else x.columns)
         found = [x[keys[place]] for place in locate(columns, [str(key) for key in keys])]
@@ -98,16 +103,16 @@ def _as_table(x: Any, columns: list[Column]) -> pa.Table:
         if matrix.shape[1:] != (len(columns),):
             raise InvalidInput(f"The model needs a matrix of {len(columns)} columns, not the shape {matrix.shape}.")
         found = list(matrix.T)
-    typed = [convert_strictly(_as_array(cells), column) for cells, column in zip(found, columns, strict=True)]
-    return pa.table(typed, [column.name for column in columns])
+    try:
+        return parse_arrays(list(map(_as_array, found)), columns, options)
+    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):  # cells of mixed types
+        return parse_values([list(map(_as_value, cells)) for cells in found], columns, options)
 
 
 def _as_array(cells: Any) -> pa.Array:
-    try:
-        array = pa.array(cells, from_pandas=True)  # NaN is a missing value
-    except (pa.ArrowInvalid, pa.ArrowTypeError):  # cells of mixed types
-        return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-    if pa.types.is_timestamp(array.type):
-        return array.cast(pa.timestamp("us"), safe=False)  # in UTC, if it had a zone
-    return array.cast(pa.float64()) if pa.types.is_floating(array.type) else array
+    array = pa.array(cells, from_pandas=True)  # NaN is a missing value
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _as_value(cell: Any) -> object:
+    return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell

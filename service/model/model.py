@@ -19,7 +19,7 @@ from service.model.report import Report
 from service.native.arrays import Floats, Ints
 from service.native.threads import in_threads
 from service.notices import Notice
-from service.tables import Column, parse_records
+from service.tables import Column, Decoded, parse_records
 
 FEW_ROWS = 100  # up to here, encoding cell by cell beats building a table
 BYTES_PER_CATEGORY = 200
@@ -65,13 +65,13 @@ class Model:
     def predict_rows(self, rows: Sequence[Mapping[str, object]], threads: int = 1) -> Prediction:
         if cells := self.read_few(rows):
             return self.predict_cells([cells])[0]
-        return self.predict_table(parse_records(rows, self.columns), threads)
+        return self.predict_decoded(parse_records(rows, self.columns), threads)
 
     def read_few(self, rows: Sequence[Mapping[str, object]]) -> Cells | None:
         """None if the rows need the table parser, which matches names loosely and can say which row is at fault."""
         try:
             return self.encoder.read_rows(rows) if 0 < len(rows) <= FEW_ROWS else None
-        except (KeyError, TypeError, InvalidInput):
+        except (LookupError, TypeError, ValueError):
             return None
 
     def predict_cells(self, parts: Sequence[Cells]) -> list[Prediction]:
@@ -82,6 +82,10 @@ class Model:
             start, end = end, end + len(rows)
             predictions.append(Prediction(values[start:end], labels and labels[start:end], _warnings(unseen)))
         return predictions
+
+    def predict_decoded(self, rows: Decoded, threads: int = 1) -> Prediction:
+        prediction = self.predict_table(rows.table, threads)
+        return prediction._replace(warnings=prediction.warnings + rows.warnings)
 
     def predict_table(self, table: pa.Table, threads: int = 1) -> Prediction:
         def predict_chunk(start: int) -> tuple[Floats, list[str]]:

@@ -1,13 +1,16 @@
 """Spread work over the cores."""
 
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_MOST_AHEAD = 6
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
@@ -16,6 +19,19 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item], thread
         return [function(item) for item in items]
     with thread_pool(threads) as pool:
         return list(pool.map(function, items))
+
+
+def in_order(calls: Iterable[Callable[[], Result]], threads: int) -> Iterator[Result]:
+    """Each call's result, with only a few made ahead, so that memory stays bounded."""
+    running: deque[Future[Result]] = deque()
+    threads = min(threads, _MOST_AHEAD)
+    with ThreadPoolExecutor(threads) as pool:  # not kept to cores, since the caller works beside them
+        for call in calls:
+            running.append(pool.submit(call))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 def thread_pool(threads: int) -> ThreadPoolExecutor:

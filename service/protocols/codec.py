@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
-import pyarrow as pa
-
 from service.errors import TooLarge
 from service.model import Prediction
 from service.native.arrays import Floats
 from service.settings import Settings
 from service.store.model_cache import Loaded
+from service.tables import Decoded
 
 JSON_HEADERS = ((b"content-type", b"application/json"),)
 
-RequestRows: TypeAlias = Sequence[Mapping[str, object]] | pa.Table
+RequestRows: TypeAlias = Sequence[Mapping[str, object]] | Decoded
 
 
 class Reply(NamedTuple):
@@ -35,8 +34,11 @@ class Codec(Protocol):
 
 
 def predict_and_write(codec: Codec, loaded: Loaded, rows: RequestRows, threads: int) -> Reply:
-    predict = loaded.model.predict_rows if isinstance(rows, list) else loaded.model.predict_table
-    return codec.write(loaded, rows, predict(rows, threads), threads)
+    model = loaded.model
+    prediction = (
+        model.predict_decoded(rows, threads) if isinstance(rows, Decoded) else model.predict_rows(rows, threads)
+    )
+    return codec.write(loaded, rows, prediction, threads)
 
 
 def read_and_answer(codec: Codec, loaded: Loaded, settings: Settings) -> Reply:

@@ -1,7 +1,8 @@
 """Our own protocol: rows as JSON or CSV in, and JSON out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
 from typing import Any
 
 import orjson
@@ -11,10 +12,10 @@ from service.client_json import parse_json
 from service.errors import InvalidInput, TooLarge
 from service.model import Model, Prediction
 from service.model.shapley import coalitions_of, explain
-from service.notices import Notice
 from service.protocols.codec import Reply, RequestRows, as_json, check_count
 from service.store.model_cache import Loaded
-from service.tables import parse_csv, parse_records
+from service.tables import NO_OPTIONS, Decoded, TextOptions, parse_csv, parse_records
+from service.tables.formats.text import Text
 
 MAX_EXPLAINED_ROWS = 10_000
 MAX_EXPLAINING_SECONDS = 60
@@ -25,17 +26,17 @@ class RowsCodec:
     body: bytes
     is_csv: bool
     reasons: int
-    _warnings: Sequence[Notice] = ()  # from reading
+    options: TextOptions = NO_OPTIONS
 
     def read(self, loaded: Loaded, max_rows: int) -> RequestRows:
-        rows, self._warnings = (
-            parse_csv(self.body, loaded.model.columns) if self.is_csv else (_json_rows(self.body), ())
-        )
+        columns, options = loaded.model.columns, self.options
+        rows = parse_csv(self.body, columns, options) if self.is_csv else _json_rows(self.body, options.encoding)
         check_count(len(rows), max_rows)
-        if not self.reasons:
-            return rows
-        _check_explaining(loaded, len(rows))
-        return rows if self.is_csv else parse_records(rows, loaded.model.columns)
+        if self.reasons:
+            _check_explaining(loaded, len(rows))
+        if isinstance(rows, list) and (self.reasons or options is not NO_OPTIONS):
+            return parse_records(rows, columns, options)
+        return rows
 
     def write(self, loaded: Loaded, rows: RequestRows, prediction: Prediction, threads: int) -> Reply:
         model = loaded.model
@@ -45,14 +46,14 @@ class RowsCodec:
         else:
             reply["classes"], reply["probabilities"] = model.card.classes, as_json(prediction.values)
             reply["labels"], reply["calibrated"] = prediction.labels, model.card.calibrated
-        if self.reasons:
-            reply["reasons"] = _reasons(model, rows, prediction, self.reasons, threads)
-        reply["warnings"] = [*prediction.warnings, *self._warnings]
+        if self.reasons and isinstance(rows, Decoded):
+            reply["reasons"] = _reasons(model, rows.table, prediction, self.reasons, threads)
+        reply["warnings"] = prediction.warnings
         return Reply(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), len(rows))
 
 
-def _json_rows(body: bytes) -> list[dict[str, object]]:
-    document = parse_json(body)
+def _json_rows(body: bytes, encoding: str | None) -> list[dict[str, object]]:
+    document = parse_json(Text(partial(BytesIO, body), encoding).whole().encode() if encoding else body)
     rows = document.get("rows") if type(document) is dict else None
     if type(rows) is not list or not set(map(type, rows)) <= {dict}:
         raise InvalidInput('`rows` must be a list with an object for each row, as in {"rows": [{"amount": 12.5}]}.')

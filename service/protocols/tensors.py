@@ -16,6 +16,7 @@ from service.errors import InvalidInput
 from service.model import Model, ModelCard, Prediction
 from service.protocols.codec import JSON_HEADERS, Reply, RequestRows, as_json, check_count
 from service.store.model_cache import Loaded
+from service.tables import NO_OPTIONS, CellOptions, parse_records
 
 JSON_LENGTH = b"inference-header-content-length"
 Datatype = Literal[
@@ -69,6 +70,7 @@ class TensorCodec:
     model_name: str
     body: bytes
     json_length: bytes  # the header that says where binary data begins, or empty
+    options: CellOptions = NO_OPTIONS
     is_csv: bool = False
     reasons: int = 0
     _request: InferenceRequest = field(init=False)
@@ -82,7 +84,8 @@ class TensorCodec:
         except ValidationError as error:
             raise invalid_input(error.errors()) from None
         columns = _columns(self._request.inputs, body, loaded.model, max_rows)
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return rows if self.options is NO_OPTIONS else parse_records(rows, loaded.model.columns, self.options)
 
     def write(self, loaded: Loaded, rows: RequestRows, prediction: Prediction, threads: int) -> Reply:
         request, card = self._request, loaded.model.card

@@ -13,13 +13,13 @@ MAX_NAME_LENGTH = 255  # names are indexed, and PostgreSQL cannot index a long o
 @dataclass(frozen=True)
 class SavedTable:
     blob: str
-    size_bytes: int
+    original_blob: str | None
+    size_bytes: int  # of both
     profile: Json
 
 
 def add_dataset(store: Store, name: str, table: SavedTable) -> DatasetRow:
-    name = name[:MAX_NAME_LENGTH]
-    row = DatasetRow(id=new_id("ds"), name=name, blob=table.blob, size_bytes=table.size_bytes, profile=table.profile)
+    row = DatasetRow(id=new_id("ds"), name=name[:MAX_NAME_LENGTH], **vars(table))
     with store.database.write() as session:
         session.add(row)
     return row
@@ -29,4 +29,5 @@ def delete_dataset(store: Store, dataset_id: str) -> None:
     with store.database.write() as session:
         row = find(session, DatasetRow, dataset_id, lock=True)
         delete_unless_in_use(session, row, JobRow.dataset_id == dataset_id)
-    store.blobs.delete(row.blob)
+    for blob in filter(None, (row.blob, row.original_blob)):
+        store.blobs.delete(blob)

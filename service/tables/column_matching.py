@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from service.errors import InvalidInput
-from service.tables.decoding.cells import fold
+from service.tables.decoding.categories import fold
 from service.tables.schema import Column
 
 

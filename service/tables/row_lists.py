@@ -5,7 +5,7 @@ from collections.abc import Sequence
 ROWS_NAMED = 10
 
 
-def places(noun: str, numbers: Sequence[int], total: int | None = None) -> str:
+def places(noun: str, numbers: Sequence[object], total: int | None = None) -> str:
     """`row 4`, or `rows 4, 9 and 30 more`."""
     total = total or len(numbers)
     named = ", ".join(map(str, numbers[:ROWS_NAMED]))

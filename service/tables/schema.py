@@ -26,9 +26,13 @@ class Column(BaseModel):
     type: ColumnType = Field(description="What the cells hold.")
     decimal: DecimalMark = Field(default=".", description="The decimal mark of a number column.")
     grouped: bool = Field(default=False, description="Whether the other mark separates thousands, as in `1,234.5`.")
-    unit: str = Field(default="", description="The currency sign, percent sign or unit written beside the numbers.")
+    delimiter: str | None = Field(default=None, description="For decimal commas, the delimiter of their file.")
+    unit: str = Field(
+        default="", description="The sign or unit beside the numbers, or `h:mm:ss` or `m:ss` for times read as seconds."
+    )
     shares: bool = Field(default=False, description="Whether the numbers are fractions, so that `5%` means 0.05.")
     date_order: DateOrder | None = Field(default=None, description="How a date such as `01/02/03` is read.")
+    first_year: int | None = Field(default=None, description="The earliest year that two digits mean.")
     gap_words: tuple[str, ...] = Field(default=(), description="Words that mean a missing value, beside the usual.")
     kept_words: tuple[str, ...] = Field(default=(), description="Words such as `NA` that are real values here.")
     spellings: tuple[str, ...] = Field(
@@ -65,15 +69,22 @@ class ColumnProfile(Column):
         return Column.model_validate(self.__dict__)
 
 
-class ReadOptions(BaseModel):
-    """Overrides for the guesses made in reading a file. Whatever is left out is guessed."""
+class CellOptions(BaseModel):
+    """How numbers, dates and missing values are written, in any format."""
 
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"types": {"zip": "category"}}]})
+    model_config = ConfigDict(frozen=True)
 
-    format: Literal["csv", "excel", "parquet", "json", "arff"] | None = Field(
-        default=None, description="The file's format. `json` covers JSON Lines, and `arff` covers KEEL."
+    decimal: DecimalMark | None = Field(default=None, description="The decimal mark, which settles `1,234`.")
+    date_order: DateOrder | None = Field(default=None, description="The order of day, month and year in `01/02/03`.")
+    first_year: int | None = Field(
+        default=None, ge=1, le=9900, description="The earliest year that two digits mean: with 1930, `29` is 2029."
     )
-    sheet: str | None = Field(default=None, description="The name of the workbook's sheet that holds the table.")
+    gap_words: list[str] = Field(default=[], max_length=100, description="More words that mean a missing value.")
+
+
+class TextOptions(CellOptions):
+    """Those, and how delimited text is laid out."""
+
     encoding: str | None = Field(default=None, max_length=40, description="The text encoding, such as `cp1250`.")
     delimiter: str | None = Field(
         default=None, pattern=r"^([\t -!#-/:-@\[-`{-~]|tab)$", description="The character between cells, or `tab`."
@@ -83,16 +94,24 @@ class ReadOptions(BaseModel):
     )
     skip_rows: int | None = Field(default=None, ge=0, le=1_000_000, description="How many rows lie above the table.")
     header: bool | None = Field(default=None, description="Whether the table's first row holds the column names.")
-    decimal: DecimalMark | None = Field(default=None, description="The decimal mark, which settles `1,234`.")
-    date_order: DateOrder | None = Field(default=None, description="The order of day, month and year in `01/02/03`.")
-    types: dict[str, ColumnType] = Field(default={}, description="The type of each column named here.")
-    gap_words: list[str] = Field(default=[], max_length=100, description="More words that mean a missing value.")
-    kept_words: list[str] = Field(default=[], max_length=100, description="Words such as `NA` to keep as categories.")
-    match_case: bool = Field(default=False, description="Keep categories apart that differ only in case or spacing.")
     keep_footer: bool = Field(default=False, description="Keep last rows that look like a total or a note.")
     ragged_rows: Literal["refuse", "pad", "skip"] = Field(
         default="refuse", description="What to do with a row of too few or too many cells. `pad` fills short rows."
     )
+
+
+class ReadOptions(TextOptions):
+    """Overrides for the guesses made in reading a file. Whatever is left out is guessed."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"types": {"zip": "category"}}]})
+
+    format: Literal["csv", "excel", "parquet", "json", "arff"] | None = Field(
+        default=None, description="The file's format. `json` covers JSON Lines, and `arff` covers KEEL."
+    )
+    sheet: str | None = Field(default=None, description="The name of the workbook's sheet that holds the table.")
+    types: dict[str, ColumnType] = Field(default={}, description="The type of each column named here.")
+    kept_words: list[str] = Field(default=[], max_length=100, description="Words such as `NA` to keep as categories.")
+    match_case: bool = Field(default=False, description="Keep categories apart that differ only in case or spacing.")
 
 
 class TableLimits(BaseModel):
@@ -103,14 +122,22 @@ class TableLimits(BaseModel):
     columns: int = 20_000
 
 
+NO_OPTIONS = TextOptions()
+NO_LIMITS = TableLimits(unpacked_bytes=2**63, rows=2**63, columns=2**63)  # for a file that has passed them before
+
+
 class Profile(BaseModel):
     """A table as it was read."""
 
     rows: int = Field(description="How many rows of data there are.", examples=[5000])
+    rows_left_out: int = Field(default=0, description="How many more were left out, such as totals and empty rows.")
     columns: list[ColumnProfile] = Field(description="The columns, in the file's order.")
     warnings: list[Notice] = Field(default=[], description="What was left out, merged or guessed without proof.")
     preview: list[dict[str, float | str | None]] = Field(
         default=[], description="The first rows, as typed.", examples=[[{"amount": 12.5, "fraud": "no"}]]
+    )
+    options: Record = Field(
+        default_factory=Record, examples=[{"types": {"zip": "category"}}], description="The options that were set."
     )
     reading: Record = Field(
         default_factory=Record,

@@ -2,8 +2,8 @@
 
 import pyarrow as pa
 
-from service.tables.csv_body import parse_csv
 from service.tables.inference.distinct_counts import DistinctCounter
+from service.tables.request_rows import parse_csv
 from service.tables.schema import Column
 
 

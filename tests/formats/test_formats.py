@@ -1,5 +1,6 @@
 """Whatever a release has stored, every later release can use."""
 
+import csv
 import json
 import shutil
 import sqlite3
@@ -38,7 +39,26 @@ def test_a_recorded_folder_and_model_file_still_work(recorded, tmp_path):
 
         imported = ok(server.http.post("/v1/models", files={"file": (recorded / "model.npz").read_bytes()}))
         assert_same_answer(server.predict(imported["id"], expected["rows"]), expected["replies"][0])
-        assert server.train(server.get("/v1/datasets")["items"][0]["id"], "fraud", **QUICK)
+        dataset = server.get("/v1/datasets")["items"][0]
+        assert server.train(dataset["id"], "fraud", **QUICK)
+
+        request = {"dataset_id": dataset["id"], "keep": ["hour"]}
+        job = server.finish(ok(server.http.post(f"/v1/models/{imported['id']}/scorings", json=request))["id"])
+        first = next(csv.DictReader(server.http.get(f"/v1/jobs/{job['id']}/file").text.splitlines()))
+        assert int(first["hour"]) == dataset["preview"][0]["hour"]
+        reply = server.predict(imported["id"], dataset["preview"][:1])
+        assert float(first["probability_yes"]) == reply["probabilities"][0][1]
+
+        again = ok(server.http.post(f"/v1/datasets/{dataset['id']}/readings", json={"types": {"hour": "category"}}))
+        assert again["preview"] == [row | {"hour": f"{row['hour']:.0f}"} for row in dataset["preview"]]
+
+
+def test_a_dataset_of_schema_1_keeps_the_options_that_its_user_set(tmp_path):
+    folder = shutil.copytree(CURRENT.with_name("schema-0001-model-1") / "data", tmp_path / "data")
+    with closing(sqlite3.connect(folder / "rarefy.db")) as database, database:
+        database.execute("""UPDATE datasets SET profile = json_set(profile, '$.reading.kept_words', json('["NA"]'))""")
+    with running(folder) as server:
+        assert server.get("/v1/datasets")["items"][0]["options"] == {"kept_words": ["NA"]}
 
 
 def test_a_model_of_dates_from_format_1_keeps_its_numbers_and_its_held_out_periods():

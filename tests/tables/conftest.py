@@ -1,22 +1,15 @@
-from dataclasses import dataclass
+from contextlib import nullcontext
+from functools import partial
 from itertools import count
-from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
-from service.tables import Profile, ReadOptions, TableLimits, ingest, read_table
+from service.tables import DatasetRows, ReadOptions, StoredDataset, TableLimits, ingest
 from service.tables.formats import delimited
 
 
-@dataclass
-class Read:
-    path: Path
-    profile: Profile
-
-    @property
-    def table(self):
-        return read_table(self.path, [column.name for column in self.profile.columns])
-
+class Read(StoredDataset):
     @property
     def cells(self):
         return self.table.to_pydict()
@@ -24,6 +17,11 @@ class Read:
     @property
     def columns(self):
         return [column.column() for column in self.profile.columns]
+
+    def under(self, columns, **how):
+        """The cells under a model's schema, and the warnings."""
+        rows = DatasetRows(self, columns, **how)
+        return pa.concat_tables(batch.table for batch in rows).to_pydict(), " ".join(rows.warnings)
 
     @property
     def warnings(self):
@@ -36,9 +34,11 @@ def read(tmp_path_factory):
     folder, numbers = tmp_path_factory.mktemp("tables"), count()
 
     def read(content, name="table", limits=None, **options):
-        source, path = folder / "source", folder / f"{next(numbers)}.arrow"
+        number = next(numbers)
+        source, path = folder / str(number), folder / f"{number}.arrow"
         source.write_bytes(content.encode() if isinstance(content, str) else content)
-        return Read(path, ingest(source, name, path, ReadOptions(**options), limits or TableLimits()))
+        profile = ingest(source, name, path, ReadOptions(**options), limits or TableLimits())
+        return Read(path, profile, partial(nullcontext, source))
 
     return read
 

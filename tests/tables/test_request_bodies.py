@@ -1,10 +1,7 @@
-from datetime import datetime
-
-import pyarrow as pa
 import pytest
 
 from service.errors import InvalidInput
-from service.tables import Column, parse_csv, parse_records, read_batches
+from service.tables import Column, parse_csv, parse_records
 
 COLUMNS = [Column(name="amount", type="number"), Column(name="card_type", type="category")]
 
@@ -12,7 +9,7 @@ COLUMNS = [Column(name="amount", type="number"), Column(name="card_type", type="
 def test_names_match_loosely_and_extra_columns_are_ignored():
     expected = {"amount": [1.5], "card_type": ["debit"]}
     assert parse_csv(b"Card Type ,note,AMOUNT\ndebit,x,1.5\n", COLUMNS).table.to_pydict() == expected
-    assert parse_records([{"cardType": "debit", "Amount": 1.5, "note": [1]}], COLUMNS).to_pydict() == expected
+    assert parse_records([{"cardType": "debit", "Amount": 1.5, "note": [1]}], COLUMNS).table.to_pydict() == expected
 
 
 @pytest.mark.parametrize(
@@ -22,7 +19,7 @@ def test_names_match_loosely_and_extra_columns_are_ignored():
         ("Amount,AMOUNT,card_type\n1,2,debit\n", "Several columns could be 'amount'"),
         ("amount,amount,card_type\n1,2,debit\n", "'amount' twice"),
         ("amount,card_type\n" + "1,debit\n" * 99 + "lots,debit\n", "'amount', row 100"),
-        ("amount;card_type\n1,234;debit\n", "decimals or thousands"),
+        ("amount|card_type\n1,234|debit\n", "decimals or thousands"),
         ("amount,card_type\n", "no rows"),
     ],
     ids=lambda text: text[:20],
@@ -61,16 +58,3 @@ def test_the_training_file_can_be_scored_with_its_stray_words(read):
     content = "x,y\n" + "".join(f"{i}.5,a\n" for i in range(50)) + "ask Bob,b\n"
     result = read(content)
     assert parse_csv(content.encode(), result.columns).table.equals(result.table)
-
-
-def test_a_dataset_is_converted_to_a_models_schema(read):
-    model = read("doors,day\n2,2024-01-31\n4.0,2024-02-01\n5more,2024-02-01\n", types={"doors": "category"}).columns
-    dataset = read("Day,DOORS\n20240301,2\n20240302,4\n")
-    cells = pa.concat_tables(read_batches(dataset.path, dataset.profile, model)).to_pydict()
-    assert cells == {"doors": ["2", "4.0"], "day": [datetime(2024, 3, 1), datetime(2024, 3, 2)]}
-
-
-def test_a_dataset_whose_guess_contradicts_the_model_is_refused(read):
-    model, dataset = read("day,y\n31/01/2024,a\n").columns, read("day,y\n01/02/2024,a\n")
-    with pytest.raises(InvalidInput, match="date_order"):
-        list(read_batches(dataset.path, dataset.profile, model))

@@ -5,13 +5,11 @@ import io
 import random
 from datetime import datetime, timedelta
 
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from service.errors import InvalidInput
-from service.tables import Column, parse_cell, parse_csv, parse_records, read_batches
+from service.tables import Column, parse_csv, parse_records
 from service.tables.formats import delimited
 
 WORDS = ["red", "New York", "Köln", 'say "hi"', "a,b;c", "two\nlines", "007", "None", "it's", "€", "x|y\tz"]
@@ -82,7 +80,7 @@ def test_a_table_comes_back_from_any_dialect_by_every_path(read, table, uploaded
         upload, other = read(write(table, uploaded_as)), read(write(table, predicted_as))
         assert upload.cells == table
         assert parse_csv(write(table, predicted_as), upload.columns).table.to_pydict() == table
-    assert pa.concat_tables(read_batches(other.path, other.profile, upload.columns)).to_pydict() == table
+    assert other.under(upload.columns)[0] == table
 
     for as_json in (
         lambda value, name: value.isoformat() if isinstance(value, datetime) else value,
@@ -90,14 +88,7 @@ def test_a_table_comes_back_from_any_dialect_by_every_path(read, table, uploaded
     ):
         cells = {name: [as_json(value, name) for value in values] for name, values in table.items()}
         rows = [dict(zip(cells, row, strict=True)) for row in zip(*cells.values(), strict=True)]
-        assert parse_records(rows, upload.columns).to_pydict() == table
-        for column in upload.columns:
-            expected = [seconds(value) if isinstance(value, datetime) else value for value in table[column.name]]
-            assert [parse_cell(cell, column) for cell in cells[column.name]] == expected
-
-
-def seconds(moment):
-    return (moment - datetime(1970, 1, 1)).total_seconds()
+        assert parse_records(rows, upload.columns).table.to_pydict() == table
 
 
 def test_every_number_is_rounded_as_python_rounds_it():
@@ -112,20 +103,3 @@ def test_every_number_is_rounded_as_python_rounds_it():
         body = "x,y\n" + "".join(f"{text},1\n" for text in cells)
         numbers = parse_csv(body.encode(), [Column(name="x", type="number")]).table["x"].to_pylist()
         assert [number.hex() for number in numbers] == [float(text).hex() for text in cells]
-
-
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.text("0123456789.,-+eE $%naif", max_size=7), st.sampled_from([1, 40]))
-def test_a_body_and_a_single_cell_agree_on_any_text(text, rows):
-    column = Column(name="x", type="number", grouped=True)
-    body = "x|y\n" + f"{text}|1\n" * rows + "0.5|1\n"
-    assert outcome(lambda: parse_csv(body.encode(), [column]).table["x"][0].as_py()) == outcome(
-        lambda: parse_cell(text, column)
-    )
-
-
-def outcome(parse):
-    try:
-        return parse()
-    except InvalidInput:
-        return "refused"

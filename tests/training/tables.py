@@ -1,5 +1,8 @@
 """Seeded tables, taken through the real reader and the real training code."""
 
+from contextlib import nullcontext
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -59,7 +62,7 @@ class Workbench:
         pyarrow.csv.write_csv(
             pa.table({name: pa.array(cells, from_pandas=True) for name, cells in table.items()}), text
         )
-        return Source(stored, ingest(text, text.name, stored, ReadOptions(), TableLimits()))
+        return Source(stored, ingest(text, text.name, stored, ReadOptions(), TableLimits()), partial(nullcontext, text))
 
     def submit(self, table, **fields):
         source, request = self.store(table), TrainingRequest(**({"target": "target", "ensemble": FOREST} | fields))

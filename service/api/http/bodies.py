@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
+from python_multipart.multipart import parse_options_header
 from starlette.types import Receive, Scope
 
 from service.client_json import parse_json
@@ -24,6 +25,12 @@ def header(scope: Scope, name: bytes) -> bytes:
 
 def media_type(scope: Scope) -> bytes:
     return header(scope, b"content-type").partition(b";")[0].strip().lower()
+
+
+def declared_charset(scope: Scope) -> str:
+    content_type = header(scope, b"content-type")
+    parameters = parse_options_header(content_type.lower())[1] if b";" in content_type else {}
+    return parameters.get(b"charset", b"").decode("latin-1")
 
 
 async def stream_body(scope: Scope, receive: Receive, limit_mb: int) -> AsyncIterator[bytes]:

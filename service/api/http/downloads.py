@@ -13,7 +13,7 @@ from fastapi import Depends
 from service.jobs.batch_scoring import batch_rows
 
 FORMULA = r"^\s*[-=+@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]|^[\t\r\n]"
-NUMBER = r"^[-+][0-9]*\.?[0-9]+$"
+NUMBER = r"^ *[-+][0-9.,]*[0-9]([eE][-+]?[0-9]+)? *%?$"
 
 
 async def _exit_stack() -> AsyncIterator[ExitStack]:
@@ -39,7 +39,7 @@ def attachment(file_name: str) -> dict[str, str]:
 def as_csv(file: pq.ParquetFile) -> Iterator[bytes]:
     with file:
         names = _defused(pa.array(file.schema_arrow.names)).to_pylist()
-        for number, batch in enumerate(file.iter_batches(batch_rows(file.schema_arrow), use_threads=False)):
+        for number, batch in enumerate(file.iter_batches(batch_rows(len(names)), use_threads=False)):
             columns = [_defused(cells) if pa.types.is_string(cells.type) else cells for cells in batch.columns]
             text = pa.BufferOutputStream()
             pyarrow.csv.write_csv(pa.table(columns, names), text, pyarrow.csv.WriteOptions(include_header=not number))

@@ -27,9 +27,13 @@ async def read_in_worker(
         try:
             form = await receive_form(request, source, parts.settings.max_upload_mb)
             task = Task(reader, (source, *more_arguments(form)))
-            return form, await to_thread.run_sync(_run, parts.executor, task, limiter=parts.upload_slots)
+            return form, await run_reader(parts, task)
         finally:
             await to_thread.run_sync(source.unlink, True)  # freeing a large file would hold up the event loop
+
+
+async def run_reader(parts: Runtime, task: Task) -> Any:
+    return await to_thread.run_sync(_run, parts.executor, task, limiter=parts.upload_slots)
 
 
 def _run(executor: Executor, task: Task) -> Any:

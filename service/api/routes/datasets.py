@@ -6,22 +6,24 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, ValidationError
 
+from service.api.http.bodies import JsonRoute
 from service.api.http.multipart import Form, takes_a_file
 from service.api.http.paging import Page, PageQuery, QueryText, read_page
 from service.api.http.problems import problems
 from service.api.http.resource_ids import DatasetId, Resource
-from service.api.http.uploads import read_in_worker
+from service.api.http.uploads import read_in_worker, run_reader
 from service.api.server.runtime import Parts
 from service.client_json import invalid_input, parse_json
-from service.errors import Conflict, NotFound
-from service.jobs.ingestion import read_upload
+from service.errors import Conflict, DiskFull, NotFound, TooLarge, UnsupportedType
+from service.jobs.ingestion import read_again, read_upload
+from service.jobs.tasks import Task
 from service.settings import MB, Settings
 from service.store.database.orm import DatasetRow
 from service.store.database.queries import get
 from service.store.datasets import add_dataset, delete_dataset
 from service.tables import Profile, ReadOptions, TableLimits
 
-router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=JsonRoute)
 
 OPTIONS = ReadOptions.model_json_schema()["properties"]
 JSON_OPTIONS = {name for name, schema in OPTIONS.items() if schema.get("type") in ("object", "array")}
@@ -31,7 +33,9 @@ class Dataset(Profile, Resource):
     """A stored table, and how it was read."""
 
     name: str = Field(description="The name of the uploaded file.", examples=["payments.csv"])
-    size_bytes: int = Field(description="The room that it takes on the server.", examples=[81920])
+    size_bytes: int = Field(
+        description="The room that it takes on the server, with the uploaded file.", examples=[81920]
+    )
 
 
 class DatasetQuery(PageQuery):
@@ -61,6 +65,22 @@ async def upload_dataset(request: Request, parts: Parts) -> Dataset:
     return _show(await run_in_threadpool(add_dataset, parts.store, form.file_name, table))
 
 
+@router.post(
+    "/{dataset_id}/readings", status_code=201, responses=problems(NotFound, TooLarge, UnsupportedType, DiskFull)
+)
+async def read_dataset_again(dataset_id: DatasetId, changes: ReadOptions, parts: Parts) -> Dataset:
+    """Read a dataset's file again with other options, into a new dataset. The first one stays as it is.
+
+    The options that were set before still hold, unless they are given here. `types` adds to the earlier ones.
+    """
+    row = await run_in_threadpool(get, parts.store.database, DatasetRow, dataset_id)
+    before = Profile.model_validate(row.profile).options.model_dump()
+    options = before | changes.model_dump(exclude_unset=True) | {"types": before.get("types", {}) | changes.types}
+    arguments = (row.original_blob or row.blob, row.name, _validated(options), _limits(parts.settings))
+    table = await run_reader(parts, Task(read_again, arguments))
+    return _show(await run_in_threadpool(add_dataset, parts.store, row.name, table))
+
+
 @router.get("")
 def list_datasets(query: Annotated[DatasetQuery, Query()], parts: Parts) -> Page[Dataset]:
     """The stored tables."""
@@ -85,8 +105,12 @@ def _read_options(fields: dict[str, bytes]) -> ReadOptions:
         for name, raw in fields.items()
         if raw  # a browser sends the fields that were left empty
     }
+    return _validated(values)
+
+
+def _validated(options: dict[str, Any]) -> ReadOptions:
     try:
-        return ReadOptions.model_validate(values)
+        return ReadOptions.model_validate(options)
     except ValidationError as error:
         raise invalid_input(error.errors()) from None
 

@@ -4,7 +4,7 @@ from importlib.metadata import version as installed_version
 from typing import Annotated, Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope
 
@@ -17,7 +17,9 @@ from service.errors import InvalidInput, NotFound
 from service.protocols.codec import Reply
 from service.protocols.tensors import JSON_LENGTH, Tensor, TensorCodec, TensorShape, output_shapes
 from service.store.model_cache import Loaded
+from service.tables import NO_OPTIONS, CellOptions
 
+Options = Annotated[CellOptions, Query()]
 Version = Annotated[str, Path(description="The id of the model that the name stands for.", examples=[MODEL_EXAMPLE])]
 
 
@@ -126,9 +128,9 @@ def model_ready(model_id: ModelName, parts: Parts) -> ModelReadiness:
 
 
 @router.post("/models/{model_id}/infer", **INFER)
-async def infer(model_id: ModelName, request: Request, parts: Parts) -> Response:
+async def infer(model_id: ModelName, request: Request, parts: Parts, options: Options) -> Response:
     """Score rows. The numbers are those of the predict route."""
-    return as_response(await answer_tensors(parts, model_id, request.scope, request.receive))
+    return as_response(await answer_tensors(parts, model_id, request.scope, request.receive, options))
 
 
 @router.get("/models/{model_id}/versions/{version}")
@@ -145,17 +147,21 @@ def version_ready(model_id: ModelName, version: Version, parts: Parts) -> ModelR
 
 
 @router.post("/models/{model_id}/versions/{version}/infer", **INFER)
-async def infer_with_version(model_id: ModelName, version: Version, request: Request, parts: Parts) -> Response:
+async def infer_with_version(
+    model_id: ModelName, version: Version, request: Request, parts: Parts, options: Options
+) -> Response:
     """The same as without the version, but only while the name stands for this one."""
     await to_thread.run_sync(_load_version, parts, model_id, version)
-    return as_response(await answer_tensors(parts, model_id, request.scope, request.receive, version))
+    return as_response(await answer_tensors(parts, model_id, request.scope, request.receive, options, version))
 
 
-async def answer_tensors(parts: Runtime, name: str, scope: Scope, receive: Receive, version: str = "") -> Reply:
+async def answer_tensors(
+    parts: Runtime, name: str, scope: Scope, receive: Receive, options: CellOptions = NO_OPTIONS, version: str = ""
+) -> Reply:
     if header(scope, b"content-encoding") not in (b"", b"identity"):
         raise InvalidInput("The body has a Content-Encoding; send it without compression.")
     body = await read_body(scope, receive, parts.settings.max_predict_mb)
-    return await answer(parts, version or name, TensorCodec(name, body, header(scope, JSON_LENGTH)))
+    return await answer(parts, version or name, TensorCodec(name, body, header(scope, JSON_LENGTH), options))
 
 
 def _load_version(parts: Runtime, name: str, version: str) -> Loaded:

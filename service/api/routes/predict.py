@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 from starlette.types import Receive, Scope
 
-from service.api.http.bodies import media_type, read_body
+from service.api.http.bodies import declared_charset, media_type, read_body
 from service.api.http.problems import problems
 from service.api.http.resource_ids import MODEL_EXAMPLE, ModelName
 from service.api.inference.offloading import answer, as_response
@@ -14,18 +14,19 @@ from service.api.server.runtime import Parts, Runtime
 from service.errors import NotFound, TooLarge, UnsupportedType
 from service.protocols.codec import Reply
 from service.protocols.rows import MAX_EXPLAINED_ROWS, RowsCodec
+from service.tables import NO_OPTIONS, TextOptions
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
-ReasonCount = Annotated[
-    int,
-    Query(
+
+class PredictQuery(TextOptions):
+    reasons: int = Field(
+        0,
         ge=0,
         le=20_000,
         description=f"How many of the columns that moved each prediction most to list. Up to {MAX_EXPLAINED_ROWS:,} "
         "rows can be explained at once, and fewer with a slow model.",
-    ),
-]
+    )
 
 
 class Rows(BaseModel):
@@ -97,14 +98,24 @@ BODY = {
     responses=problems(NotFound, TooLarge, UnsupportedType),
     openapi_extra={"requestBody": {"required": True, "content": BODY}},
 )
-async def predict(model_id: ModelName, request: Request, parts: Parts, reasons: ReasonCount = 0) -> Response:
-    """Score rows sent as JSON or CSV. Columns match by name, and a row gets the same numbers in any batch or format."""
-    return as_response(await answer_rows(parts, model_id, request.scope, request.receive, reasons))
+async def predict(
+    model_id: ModelName, request: Request, parts: Parts, query: Annotated[PredictQuery, Query()]
+) -> Response:
+    """Score rows sent as JSON or CSV. Columns match by name, and a row gets the same numbers in any batch or format.
+
+    Cells are read as in training. The reading options are only for a body that a refusal or a warning is about.
+    """
+    return as_response(await answer_rows(parts, model_id, request.scope, request.receive, query, query.reasons))
 
 
-async def answer_rows(parts: Runtime, name: str, scope: Scope, receive: Receive, reasons: int = 0) -> Reply:
-    content_type = media_type(scope)
+async def answer_rows(
+    parts: Runtime, name: str, scope: Scope, receive: Receive, options: TextOptions = NO_OPTIONS, reasons: int = 0
+) -> Reply:
+    content_type, charset = media_type(scope), declared_charset(scope)
     if content_type not in (b"application/json", b"text/csv"):
         raise UnsupportedType("Send rows with the header Content-Type: application/json or Content-Type: text/csv.")
+    is_csv = content_type == b"text/csv"
+    if charset and not options.encoding and (is_csv or charset != "utf-8"):  # JSON is UTF-8 in any case
+        options = options.model_copy(update={"encoding": charset})
     body = await read_body(scope, receive, parts.settings.max_predict_mb)
-    return await answer(parts, name, RowsCodec(body, content_type == b"text/csv", reasons))
+    return await answer(parts, name, RowsCodec(body, is_csv, reasons, options))

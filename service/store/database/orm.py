@@ -74,7 +74,8 @@ class DatasetRow(Row):
 
     name: Mapped[str] = mapped_column(Prose, index=True)
     size_bytes: Mapped[int] = mapped_column(BigInteger)
-    blob: Mapped[str]
+    blob: Mapped[str]  # the typed table
+    original_blob: Mapped[str | None]  # the file as it was uploaded
     profile: Mapped[Json]
 
 
@@ -140,4 +141,4 @@ class KeyRow(Row):
 
 
 # A file that none of these columns names is garbage: it is collected, and a backup skips it.
-BLOB_COLUMNS = (DatasetRow.blob, JobRow.blob, ModelRow.blob)
+BLOB_COLUMNS = (DatasetRow.blob, DatasetRow.original_blob, JobRow.blob, ModelRow.blob)

@@ -32,6 +32,10 @@ class Converted(NamedTuple):
     unusual: Sequence[str] = ()  # the texts that fit, but that Arrow could not read alone
 
 
+def arrow_schema(columns: Sequence[Column]) -> pa.Schema:
+    return pa.schema([(column.name, ARROW_TYPES[column.type]) for column in columns])
+
+
 def convert(cells: pa.Array, column: Column) -> Converted:
     """Types an array of texts, or of the numbers or times that a typed format holds."""
     kind = ARROW_TYPES[column.type]
@@ -68,9 +72,12 @@ def all_finite(numbers: pa.Array | pa.ChunkedArray) -> bool:
 
 
 def _convert_distinct(texts: pa.Array, column: Column) -> Converted:
-    if len(texts) <= _FEW_CELLS or (plain := _convert_plain(texts, column)) is None:
+    trimmed = pc.ascii_trim(texts, " ")
+    if len(texts) <= _FEW_CELLS or (plain := _convert_plain(trimmed, column)) is None:
         return _read_each(texts, column)
-    plain = _keep(drop_missing_numbers(plain, column), pc.invert(_is_in(texts, MISSING_WORDS.union(column.gap_words))))
+    plain = _keep(
+        drop_missing_numbers(plain, column), pc.invert(_is_in(trimmed, MISSING_WORDS.union(column.gap_words)))
+    )
     rest = plain.is_null()
     read = _read_each(texts.filter(rest), column)
     misfits = np.flatnonzero(rest.to_numpy(zero_copy_only=False))[read.misfits]

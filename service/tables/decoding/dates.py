@@ -8,6 +8,7 @@ from service.tables.schema import Column
 
 EPOCH = datetime(1970, 1, 1)
 MICROSECOND = timedelta(microseconds=1)
+POSIX_FIRST_YEAR = 1969  # the earliest that two digits mean, where a column has not shown otherwise
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
@@ -36,34 +37,43 @@ _SPELLINGS = [
 ]
 
 
-def date_readings(text: str) -> dict[str, int]:
+def date_readings(text: str, first_year: int = POSIX_FIRST_YEAR) -> dict[str, int]:
     """Each way to read a date, by the order of its parts. The key is empty if the spelling fixes the order."""
-    text = text.lower()
-    match = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
-    if not match:
-        return {}
-    parts = match.groupdict()
-    if "first" in parts:
-        first, middle, last = parts["first"], parts["middle"], parts["year"]
-        orders = {"dmy": (last, middle, first), "mdy": (last, first, middle)}
-        if len(first) == len(last) == 2:
-            orders["ymd"] = (first, middle, last)
-    else:
-        orders = {"": (parts["year"], parts["month"], parts.get("day", "1"))}
+    parts, orders = _find_date(text)
     readings = {}
-    for order, date in orders.items():
+    for order, (year, month, day) in orders.items():
+        full_year = int(year) if len(year) == 4 else first_year + (int(year) - first_year) % 100
         with suppress(ValueError, OverflowError):
-            readings[order] = _microseconds(*date, match)
+            readings[order] = _microseconds(full_year, month, day, parts)
     return readings
 
 
-def _microseconds(year: str, month: str, day: str, time: re.Match[str]) -> int:
-    century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900  # as POSIX has it
+def written_year(text: str, order: str | None) -> str:
+    """The two or four digits of a date's year, or nothing if it has no reading in that order."""
+    orders = _find_date(text)[1]
+    return (orders.get("") or orders.get(order or "") or [""])[0]
+
+
+def _find_date(text: str) -> tuple[dict[str, str], dict[str, tuple[str, str, str]]]:
+    """The parts of a date, and which of them are the year, month and day in each order."""
+    text = text.lower()
+    match = next(filter(None, (spelling.fullmatch(text) for spelling in _SPELLINGS)), None)
+    if not match:
+        return {}, {}
+    parts = match.groupdict()
+    if "first" not in parts:
+        return parts, {"": (parts["year"], parts["month"], parts.get("day", "1"))}
+    first, middle, last = parts["first"], parts["middle"], parts["year"]
+    orders = {"dmy": (last, middle, first), "mdy": (last, first, middle)}
+    return parts, orders | ({"ymd": (first, middle, last)} if len(first) == len(last) == 2 else {})
+
+
+def _microseconds(year: int, month: str, day: str, time: dict[str, str]) -> int:
     hour = int(time["hour"] or 0)
     if time["half"] and hour <= 12:
         hour = hour % 12 + 12 * (time["half"] == "p")
     clock = hour, int(time["minute"] or 0), int(time["second"] or 0), int((time["fraction"] or "").ljust(6, "0")[:6])
-    moment = datetime(century + int(year), _MONTHS.get(month) or int(month), int(day), *clock)
+    moment = datetime(year, _MONTHS.get(month) or int(month), int(day), *clock)
     if time["east"]:
         moment -= int(time["east"] + "1") * timedelta(hours=int(time["hours"]), minutes=int(time["minutes"] or 0))
     return (moment - EPOCH) // MICROSECOND
@@ -71,13 +81,13 @@ def _microseconds(year: str, month: str, day: str, time: re.Match[str]) -> int:
 
 def read_date(text: str, column: Column) -> int:
     """The time in a cell. Raises ValueError, with the rest of a sentence that starts with the cell's place."""
-    readings = date_readings(text)
+    readings = date_readings(text, column.first_year or POSIX_FIRST_YEAR)
     if column.date_order is not None and column.date_order in readings:
         return readings[column.date_order]
     if not readings:
         raise ValueError("is not a date; write it as 2024-01-31 or 2024-01-31T09:30:00")
     if len(set(readings.values())) > 1 or "ymd" in readings:
-        raise ValueError("may have its day or its month first; write it as 2024-01-31")
+        raise ValueError("may have its day or its month first; write it as 2024-01-31, or set `date_order`")
     return next(iter(readings.values()))
 
 

@@ -19,7 +19,7 @@ from service.tables.formats.grid import split_block
 from service.tables.formats.layout import HEAD_ROWS, CellRow, Layout, find_layout, no_rows
 from service.tables.formats.raw import Loader, Part, RawTable, RowNotes, check_size
 from service.tables.formats.text import BLOCK_BYTES, MAX_ROW_BYTES, Text, count_lines
-from service.tables.schema import ReadOptions, TableLimits
+from service.tables.schema import ReadOptions, TableLimits, TextOptions
 
 _HEAD_BYTES = 2**16
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
@@ -69,7 +69,7 @@ def lines_above(layout: Layout, above: list[int], head: str) -> int:
 class Splitter:
     dialect: Dialect
     header: list[str]
-    options: ReadOptions
+    options: TextOptions
 
     def parts(self, text: Text, skipped_lines: int) -> Iterator[Loader]:
         return (partial(self.load, *block) for block in self._blocks(text, skipped_lines))

@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from service.tables.decoding.categories import fold
 from service.tables.decoding.cell_arrays import Converted, spread
-from service.tables.decoding.cells import clean, fold, read_cell
+from service.tables.decoding.cells import clean, read_cell
 from service.tables.decoding.dates import write_date
-from service.tables.decoding.numerals import LARGEST_EXACT_INTEGER, write_number
+from service.tables.decoding.numerals import CLOCK, LARGEST_EXACT_INTEGER, SHORT_CLOCK, write_number
+from service.tables.inference.centuries import first_year_for_full
+from service.tables.inference.clues import TypeClues
 from service.tables.inference.distinct_counts import DistinctCounter
-from service.tables.inference.guesses import TypeClues
 from service.tables.row_lists import ROWS_NAMED
 from service.tables.schema import MAX_CLASSES, MAX_VALUES_SHOWN, Column, ColumnProfile
 
@@ -36,7 +38,8 @@ class ColumnStatistics:
         self._telling: set[str] = set()  # rare spellings that a sample would miss
         self._distinct = DistinctCounter()
         self._range: tuple[Any, Any] | None = None
-        self._whole = column.type == "number"
+        self._whole = column.type == "number" and column.unit not in (CLOCK, SHORT_CLOCK)
+        self._some_times: list[int] = []
         self._characters = 0
 
     def add(self, converted: Converted) -> None:
@@ -88,6 +91,8 @@ class ColumnStatistics:
     def _add_numbers(self, cells: pa.Array, values: pa.Array) -> None:
         numbers = (values.view(pa.int64()) if self.column.type == "datetime" else values).to_numpy()
         self._distinct.add_numbers(numbers)
+        if self.column.type == "datetime":
+            self._some_times += numbers[:: len(numbers) // _TOP + 1].tolist()
         low, high = numbers.min().item(), numbers.max().item()
         self._range = (min(low, self._range[0]), max(high, self._range[1])) if self._range else (low, high)
         self._whole = self._whole and bool((numbers == np.floor(numbers)).all())
@@ -146,6 +151,8 @@ class ColumnStatistics:
             found |= {"spellings": tuple(counts), "values": counts if distinct <= MAX_VALUES_SHOWN else None}
         if self._range and column.type == "datetime":
             found |= {"minimum": write_date(self._range[0]), "maximum": write_date(self._range[1])}
+            years = [int(write_date(time)[:4]) for time in self._some_times]
+            found["first_year"] = column.first_year or first_year_for_full(column.name, years)
         elif self._range:
             low, high = self._range
             shares = column.shares or (not column.unit and 0 <= low < high <= 1)

@@ -22,8 +22,10 @@ from service.tables.formats.layout import no_rows
 from service.tables.formats.non_data_rows import RowFilter
 from service.tables.formats.raw import Declared, Part, RawTable, check_size, unique_names
 from service.tables.formats.recognise import open_table
+from service.tables.inference.clues import TypeClues
+from service.tables.inference.codes import FEW_VALUES
 from service.tables.inference.column_statistics import SAMPLE_SIZE, ColumnStatistics
-from service.tables.inference.guesses import Guess, Habits, TypeClues, guess_column
+from service.tables.inference.guesses import Guess, Habits, guess_column
 from service.tables.inference.scan import Scan, scan
 from service.tables.row_lists import places
 from service.tables.schema import ColumnProfile, ColumnType, Profile, ReadOptions, TableLimits, unknown_column
@@ -115,14 +117,13 @@ class _Reader:
                 continue
             column = statistics.profile(may_be_text=i not in self.fixed)
             unnamed = re.fullmatch(r"|Unnamed: 0(\.\d+)?", given.strip()) and reading.get("header", True)
-            outer = not columns or bool(given) or reading["format"] == "parquet"
-            index = bool(
-                unnamed
-                and outer
-                and (column.whole or (column.distinct >= 0.95 * result.rows and column.type != "number"))
-            )
-            found = {"row_names": index, "ambiguous": bool(guess.doubt), "merged": bool(statistics.column.spellings)}
-            found["row_weights"] = self.raw.declared.get(i, Declared()).get("row_weights", False)
+            outer = not columns or bool(given) or reading["format"] in ("parquet", "arrow")
+            found = {
+                "row_names": bool(unnamed and outer) and _names_rows(column, result.rows),
+                "row_weights": self.raw.declared.get(i, Declared()).get("row_weights", False),
+                "ambiguous": bool(guess.doubt),
+                "merged": bool(statistics.column.spellings),
+            }
             columns.append(column.model_copy(update=found))
             if given.strip() and column.name != unique_names([given])[0]:
                 warnings.append(notices.REPEATED_NAME(number=i + 1, column=column.name))
@@ -132,10 +133,26 @@ class _Reader:
         if len(warnings) > _MAX_WARNINGS:
             warnings[_MAX_WARNINGS:] = [notices.MORE(count=len(warnings) - _MAX_WARNINGS)]
         preview = _preview(result.preview, columns)
-        options = self.options.model_copy(update=reading | _shared_habits(columns))
         return Profile(
-            rows=result.rows, columns=columns, warnings=warnings, preview=preview, reading=Record.of(options)
+            rows=result.rows,
+            rows_left_out=sum(len(lines) for notes in result.notes for lines in notes.values()) - _padded(result),
+            columns=columns,
+            warnings=warnings,
+            preview=preview,
+            options=Record.model_validate(self.options.model_dump(mode="json", exclude_defaults=True)),
+            reading=Record.of(self.options.model_copy(update=reading | _shared_habits(columns))),
         )
+
+
+def _padded(result: Scan) -> int:
+    return sum(len(notes.get(notices.PADDED_ROWS, ())) for notes in result.notes)
+
+
+def _names_rows(column: ColumnProfile, rows: int) -> bool:
+    """The index of joined tables repeats, but not as often as a label or a count does."""
+    if column.whole:
+        return column.distinct > min(FEW_VALUES, rows / 4)
+    return column.type != "number" and column.distinct >= 0.95 * rows
 
 
 def _peek(parts: Iterator[Callable[[], Part]]) -> tuple[Part, Iterator[Callable[[], Part]]]:

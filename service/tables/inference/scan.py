@@ -1,26 +1,22 @@
 """One pass over a raw table: type each part, profile it and write it, on all cores and in bounded memory."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from threading import Event
-from typing import TypeVar
 
 import pyarrow as pa
 
-from service.tables.arrow_file import arrow_schema
-from service.tables.decoding.cell_arrays import Converted, convert, drop_missing_numbers
+from service.native.threads import in_order
+from service.tables.decoding.cell_arrays import Converted, arrow_schema, convert, drop_missing_numbers
 from service.tables.formats.raw import Part, RowNotes, check_size
 from service.tables.inference.column_statistics import ColumnStatistics, has_many_values
 from service.tables.schema import Column, TableLimits
 
-Result = TypeVar("Result")
-
-_MAX_THREADS = 6
 _PREVIEW_ROWS = 10
 
 
@@ -40,14 +36,9 @@ def scan(parts: Iterable[Callable[[], Part]], columns: Sequence[Column], path: P
         # The first part is read from its texts, which show how the file spells its numbers.
         return part, [_convert(part, i, column, as_text=number == 0) for i, column in enumerate(columns)]
 
-    threads = min(pa.cpu_count(), _MAX_THREADS)
-    with (
-        pa.OSFile(str(path), "wb") as file,
-        pa.ipc.new_file(file, schema) as writer,
-        ThreadPoolExecutor(threads) as pool,  # not kept to cores, since this thread works beside them
-        _flushing(file.fileno()),
-    ):
-        for part, converted in _in_order((pool.submit(type_part, *item) for item in enumerate(parts)), ahead=threads):
+    calls = (partial(type_part, *item) for item in enumerate(parts))
+    with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, schema) as writer, _flushing(file.fileno()):
+        for part, converted in in_order(calls, pa.cpu_count()):
             result.rows += len(part)
             result.notes.append(part.notes)
             check_size(limits, rows=result.rows)
@@ -85,13 +76,3 @@ def _flushing(descriptor: int) -> Iterator[None]:
         finally:
             done.set()
         flusher.result()  # the disk reports a fault only once
-
-
-def _in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
-    running: deque[Future[Result]] = deque()
-    for future in futures:
-        running.append(future)
-        if len(running) > ahead:
-            yield running.popleft().result()
-    while running:
-        yield running.popleft().result()

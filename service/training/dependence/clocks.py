@@ -8,8 +8,8 @@ from service.algorithms.matrix import class_means
 from service.model.encoding import DAY
 from service.native.arrays import Floats
 from service.tables import ColumnProfile
+from service.tables.name_hints import BIRTHS, MILESTONES, STAMPS, STEPS, TIMES, mentions, names_only_a_time
 from service.training.dependence.blocks import is_even, is_sorted
-from service.training.dependence.name_hints import BIRTHS, MILESTONES, STAMPS, STEPS, TIMES, mentions, names_only_a_time
 from service.training.preparation.column_selection import epoch_ticks
 from service.training.preparation.training_table import TrainingTable
 

@@ -11,8 +11,8 @@ import numpy as np
 from service.native.arrays import Floats, Ints
 from service.native.sorting import rising
 from service.tables import ColumnProfile
+from service.tables.name_hints import BIRTHS, TIMES, mentions, names_a_subject, names_an_identifier
 from service.training.dependence.blocks import is_contiguous, is_even, is_sorted, likeness, places
-from service.training.dependence.name_hints import BIRTHS, TIMES, mentions, names_a_subject, names_an_identifier
 from service.training.preparation.training_table import TrainingTable
 
 LEAST_ENTITIES, MANY_ENTITIES = 10, 50

@@ -7,9 +7,9 @@ from service.model.card import ColumnNote, Split
 from service.model.encoding import DAY, DatePart, Feature
 from service.native.arrays import Floats
 from service.native.sorting import rising
+from service.tables.name_hints import TIMES, mentions, names_a_subject, names_an_identifier
 from service.training.dependence.blocks import is_contiguous, is_sorted, places
 from service.training.dependence.clocks import ticks_per_second
-from service.training.dependence.name_hints import TIMES, mentions, names_a_subject, names_an_identifier
 from service.training.dependence.pilot_forest import Pilot, PilotSetup, describe
 from service.training.preparation.training_table import TrainingTable
 

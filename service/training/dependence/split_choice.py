@@ -16,6 +16,7 @@ from service.errors import InvalidInput
 from service.model.card import Split
 from service.model.validation_methods import AutoValidation, ByGroup, ByTime
 from service.native.arrays import Ints
+from service.tables.name_hints import names_only_a_time
 from service.training.dependence.blocks import (
     cut_runs,
     deviations,
@@ -28,7 +29,6 @@ from service.training.dependence.blocks import (
 )
 from service.training.dependence.clocks import Clock, find_clocks
 from service.training.dependence.entities import LEAST_LIKENESS, Entity, find_entities
-from service.training.dependence.name_hints import names_only_a_time
 from service.training.dependence.pilot_forest import FOLDS, Pilot, PilotSetup, describe, figure_name
 from service.training.dependence.split_ties import under_split, with_ripeness
 from service.training.preparation.folds import make_folds

@@ -1,15 +1,17 @@
 """Measure a stored model on the rows of a labelled table that it was not trained on."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from service import notices
 from service.errors import InvalidInput
 from service.model import Model, ModelCard, Report
+from service.model.encoding import as_numbers
 from service.native.arrays import Floats
-from service.tables import read_batches
+from service.tables import Column, DatasetRows
+from service.tables.decoding.cells import is_missing
 from service.training.dependence.late_labels import unripe_warning
 from service.training.dependence.split_ties import ripe_until
 from service.training.evaluation.apply_threshold import judge_labels, mistake_costs
@@ -19,9 +21,16 @@ from service.training.evaluation.metrics import regression_metrics, score_metric
 from service.training.evaluation.seen_rows import find_overlap
 from service.training.evaluation.threshold_curve import ThresholdCurve
 from service.training.preparation.column_selection import LEAST_ROWS_TO_JUDGE
-from service.training.preparation.target import Source, TargetValues, read_amounts, read_target, true_weights
+from service.training.preparation.target import (
+    Source,
+    TargetValues,
+    labelled_rows,
+    read_amounts,
+    read_target,
+    true_weights,
+)
 from service.training.request import EvaluationRequest
-from service.training.request_checks import check_evaluation, find_label
+from service.training.request_checks import check_evaluation
 from service.training.results import Evaluation
 
 NOTABLE_UNDECIDED = 0.05
@@ -38,10 +47,11 @@ def evaluate(
     target = _without_unripe_rows(card, source, target, request.gap)
     weights = true_weights(request, source, target, model.positive)
     bootstrap, parts, warnings = _bootstrap(card, source, target, weights), [], dict.fromkeys(target.warnings)
-    for batch in read_batches(source.path, source.profile, model.columns):
-        prediction = model.predict_table(batch, threads)
+    for batch in (batches := DatasetRows(source, model.columns)):
+        prediction = model.predict_table(batch.table, threads)
         parts.append(prediction.values)
         warnings |= dict.fromkeys(prediction.warnings)
+    warnings |= dict.fromkeys(batches.warnings)
     outputs = np.concatenate(parts)[target.rows]
     if card.classes is None:
         report = Report(predicted_against_actual=binned_means(outputs[:, 0], target.y, weights, weights))
@@ -67,7 +77,7 @@ def _without_seen_rows(
     """The rows to measure, and how many were left out."""
     overlap = None
     with suppress(FileNotFoundError):  # nothing keeps the training dataset from being deleted meanwhile
-        overlap = training and find_overlap(model, training, source, target)
+        overlap = find_overlap(model, training, source, target) if training else None
     if overlap is None:
         return target.with_warning(notices.SEEN_ROWS_UNCHECKED()), None
 
@@ -125,13 +135,17 @@ def _require_enough(y: Floats, seen_rows: int) -> None:
 
 def _read_truth(model: Model, source: Source, name: str) -> TargetValues:
     """With the labels numbered as the model numbers them."""
-    classes = model.card.classes
-    target = read_target(source, source.column(name), classes is not None)
+    classes, column = model.card.classes, source.column(name)
+    target = read_target(source, column, False) if classes is None else _read_classes(source, column.name, classes)
     if not len(target.y) or not np.ptp(target.y):
         raise InvalidInput(f"Column '{name}' has fewer than two values, so there is nothing to measure against.")
-    if classes is None:
-        return target
-    places = [find_label(label, classes) for label in target.classes]
-    if None in places:
+    return target
+
+
+def _read_classes(source: Source, name: str, classes: list[str]) -> TargetValues:
+    column = Column(name=name, type="category", spellings=tuple(classes), kept_words=tuple(filter(is_missing, classes)))
+    cells = pa.concat_tables(batch.table for batch in DatasetRows(source, [column]))[0]
+    y = as_numbers(cells, pa.array(classes))
+    if np.isnan(y).sum() > cells.null_count:
         raise InvalidInput(f"Column '{name}' holds a class that the model does not know; use the model's `classes`.")
-    return replace(target, y=np.array(places, np.float64)[target.y.astype(np.int64)], classes=classes)
+    return labelled_rows(name, y, classes)

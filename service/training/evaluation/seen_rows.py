@@ -15,7 +15,7 @@ from service.errors import InvalidInput
 from service.model import Model, ModelCard
 from service.model.encoding import as_numbers
 from service.native.arrays import Flags, Floats, Ints
-from service.tables import MAX_CLASSES, Column, ColumnProfile, read_batches
+from service.tables import MAX_CLASSES, Column, ColumnProfile, DatasetRows
 from service.tables.column_matching import candidates, locate
 from service.tables.decoding.numerals import LARGEST_EXACT_INTEGER
 from service.training.evaluation.row_origins import (
@@ -171,7 +171,7 @@ def _read_codes(columns: Sequence[Column], training: Source, source: Source) -> 
     step = max(CELLS_PER_READ // (training.profile.rows + source.profile.rows), 1)
     for start in range(0, len(columns), step):
         old, new = (
-            pa.concat_tables(read_batches(table.path, table.profile, schema[start : start + step]))
+            pa.concat_tables(batch.table for batch in DatasetRows(table, schema[start : start + step]))
             for table, schema in ((training, columns), (source, renamed))
         )
         for old_cells, new_cells in zip(old.columns, new.columns, strict=True):

@@ -1,9 +1,11 @@
 """Columns that would fool a model: they are left out unless the job includes them."""
 
+from service import notices
 from service.errors import InvalidInput
 from service.model.card import ColumnNote
+from service.notices import Notice
 from service.tables import ColumnProfile, Profile
-from service.training.dependence.name_hints import names_an_identifier
+from service.tables.name_hints import names_an_identifier
 from service.training.request import Setup
 
 LEAST_ROWS_TO_JUDGE = 20
@@ -36,6 +38,13 @@ def choose_columns(setup: Setup, profile: Profile) -> tuple[list[ColumnProfile],
     if not features:
         raise nothing_to_learn_from(notes)
     return features, notes
+
+
+def overruled_categories(setup: Setup, profile: Profile, left_out: list[ColumnNote]) -> list[Notice]:
+    """Whoever typed a column as a category expects the model to use it."""
+    types = profile.options.model_dump().get("types", {})
+    typed = {name.strip() for name, kind in types.items() if kind == "category"} - resolve_names(setup.exclude, profile)
+    return [notices.CATEGORY_LEFT_OUT(column=note.name, reason=note.reason) for note in left_out if note.name in typed]
 
 
 def nothing_to_learn_from(left_out: list[ColumnNote]) -> InvalidInput:
@@ -80,6 +89,8 @@ def _flaw(column: ColumnProfile, rows: int) -> str | None:
         return "It is constant."
     if column.row_names:
         return ROW_NUMBER
+    if column.row_weights:
+        return "It holds the weights of the file's rows."
     if column.type == "text":
         return "It is free text, or an identifier."
     if filled < LEAST_ROWS_TO_JUDGE or not (column.whole or column.type == "category"):

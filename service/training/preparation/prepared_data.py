@@ -17,6 +17,7 @@ from service.notices import Notice
 from service.training.dependence.lasting_features import harmful_ids, with_lasting_features
 from service.training.dependence.split_choice import choose_split
 from service.training.dependence.split_ties import under_split
+from service.training.preparation.column_selection import overruled_categories
 from service.training.preparation.folds import make_folds
 from service.training.preparation.target import Source, read_amounts
 from service.training.preparation.training_table import TrainingTable, read_training_table
@@ -69,6 +70,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
     if request.weight_column is not None:
         # A class's overall weight is for the calibrator to apply. In the fit it would undo the resampling.
         samples = replace(samples, weights=weights / class_means(weights, samples.labels))
+    overruled = overruled_categories(request, source.profile, table.left_out)
     return PreparedData(
         request=request,
         plan=plan,
@@ -83,7 +85,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
         folds=folds,
         cross_fit=cross_fit,
         left_out=table.left_out,
-        warnings=[*target.warnings, *_size_warnings(samples), *fold_warnings],
+        warnings=[*target.warnings, *_size_warnings(samples), *fold_warnings, *overruled],
     )
 
 

@@ -1,46 +1,29 @@
 """Read what a job is to predict, and how much each row counts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from service import notices
 from service.model.encoding import as_numbers
 from service.native.arrays import Flags, Floats, Ints
 from service.notices import Notice
-from service.tables import ColumnProfile, Profile, read_labels, read_table
+from service.tables import ColumnProfile, StoredDataset, read_labels
 from service.training.request import Population
 
 CELLS_PER_READ = 4_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A stored dataset. It is opened and indexed once, so that a look at every column takes no quadratic time."""
-
-    path: Path
-    profile: Profile
-
-    @cached_property
-    def _columns(self) -> dict[str, ColumnProfile]:
-        return {column.name: column for column in self.profile.columns}
-
-    @cached_property
-    def _table(self) -> pa.Table:
-        return read_table(self.path, list(self._columns))
-
-    def column(self, name: str) -> ColumnProfile:
-        return self._columns.get(name) or self.profile.find(name)
+class Source(StoredDataset):
+    """The dataset that a job works on."""
 
     def numbers(self, name: str) -> Floats:
-        return as_numbers(self._table[self.column(name).name])
+        return as_numbers(self.table[self.column(name).name])
 
     def codes(self, name: str) -> Ints:
         """A number for each value. A row that has none gets a number of its own."""
-        encoded = self._table[self.column(name).name].combine_chunks().dictionary_encode()
+        encoded = self.table[self.column(name).name].combine_chunks().dictionary_encode()
         codes = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
         codes[codes < 0] = len(encoded.dictionary) + np.arange(encoded.null_count)
         return np.asarray(codes)
@@ -61,15 +44,18 @@ class TargetValues:
 
 
 def read_target(source: Source, column: ColumnProfile, has_classes: bool) -> TargetValues:
-    if has_classes:
-        labels = read_labels(source.path, column)
-        y, classes, warnings = np.where(labels.codes < 0, np.nan, labels.codes), labels.classes, list(labels.warnings)
-    else:
-        y, classes, warnings = source.numbers(column.name), [], []
+    if not has_classes:
+        return labelled_rows(column.name, source.numbers(column.name), [])
+    labels = read_labels(source.path, column)
+    return labelled_rows(column.name, np.where(labels.codes < 0, np.nan, labels.codes), labels.classes, labels.warnings)
+
+
+def labelled_rows(name: str, y: Floats, classes: list[str], warnings: Sequence[Notice] = ()) -> TargetValues:
+    """`y` is NaN where a row has no label."""
     rows = np.flatnonzero(~np.isnan(y))
-    if len(rows) < len(y):
-        warnings.append(notices.UNLABELLED_ROWS(column=column.name, count=len(y) - len(rows), total=len(y)))
-    return TargetValues(rows, y[rows], classes, warnings)
+    target = TargetValues(rows, y[rows], classes, list(warnings))
+    unlabelled = notices.UNLABELLED_ROWS(column=name, count=len(y) - len(rows), total=len(y))
+    return target.with_warning(unlabelled) if len(rows) < len(y) else target
 
 
 def true_weights(population: Population, source: Source, target: TargetValues, positive: int) -> Floats:

@@ -3,10 +3,16 @@ from datetime import UTC, datetime
 import pytest
 
 from service.errors import InvalidInput
-from service.tables import Column, parse_cell
+from service.model.encoding import as_numbers
+from service.tables import Column, parse_records
 
 NUMBER = Column(name="amount", type="number")
 DATE = Column(name="opened", type="datetime")
+
+
+def parse_cell(value, column):
+    cells = parse_records([{column.name: value}], [column]).table[0]
+    return as_numbers(cells)[0] if column.type == "datetime" else cells[0].as_py()
 
 
 @pytest.mark.parametrize(

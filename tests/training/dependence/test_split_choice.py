@@ -6,8 +6,8 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks.dependent import dates, events, independent, readings, visits
 from service.errors import InvalidInput
+from service.tables.name_hints import names_a_subject, names_only_a_time
 from service.training.compare import compare
-from service.training.dependence.name_hints import names_a_subject, names_only_a_time
 from service.training.preparation.prepared_data import prepare
 from service.training.request import ComparisonRequest
 from service.training.runner import LocalRunner

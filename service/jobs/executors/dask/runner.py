@@ -56,6 +56,6 @@ class DaskRunner:
 def fit_on_worker(context: TaskContext, message: JobMessage, setup: Setup, plan: Plan, fit: Fit) -> FitResult:
     if message.job_id not in _prepared:
         _prepared.clear()
-        with message.source(context.blobs) as source:
+        with message.source(context) as source:
             _prepared[message.job_id] = prepare(source, setup, plan=plan)
     return run_fit(_prepared[message.job_id], fit, context.threads, lambda share: context.report(share, "fitting"))
