@@ -51,7 +51,7 @@ def predict(
             kind = "parquet" if output and output.suffix.lower() == ".parquet" else "csv"
             client.download(path_of("jobs", job["id"], "file"), destination, format=kind)
 
-    warnings = list(dict.fromkeys(dataset["warnings"] + job["warnings"]))
+    warnings = job["warnings"]  # the upload's are about its own guesses, which scoring does not use
     warn(warnings)
     if as_json:
         print_json({"model_id": model["id"], "output": str(output), "warnings": warnings} | job["result"])

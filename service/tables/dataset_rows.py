@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from service import notices
+from service.errors import InvalidInput
 from service.native.threads import in_order
 from service.notices import Notice
 from service.tables.arrow_file import StoredDataset
@@ -66,7 +67,8 @@ class DatasetRows:
         return self._batches(raw, self._decoder(raw), RowFilter())
 
     def _from_original(self, original: AbstractContextManager[Path]) -> Iterator[Batch]:
-        options = self._options.model_copy(update={"format": self._dataset.profile.reading.model_dump()["format"]})
+        found = self._dataset.profile.reading.model_dump(include={"format", "sheet", "delimiter", "quoting"})
+        options = self._options.model_copy(update=found)
         with original as path:
             raw = open_table(path, "", options, NO_LIMITS)
             decoder, rows = self._decoder(raw), RowFilter(options.keep_footer)
@@ -88,7 +90,10 @@ class DatasetRows:
             if len(part):
                 yield Batch(decoder.decode(part, done), list(map(part.written, kept)))
                 done += len(part)
-        self.warnings += raw.describe(notes) if self._every_row else []
+        if self._every_row:
+            self.warnings += raw.warnings + raw.describe_encoding(self._options) + raw.describe(notes)
+        elif done != self._dataset.profile.rows:  # the caller pairs these rows with the typed table's
+            raise InvalidInput("This release finds other rows in the file than its upload did; read the dataset again.")
 
 
 def _places(raw: RawTable) -> dict[str, int]:

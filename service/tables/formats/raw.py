@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, TypedDict
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from service import notices
 from service.errors import TooLarge
 from service.notices import Notice, Wording
 from service.tables.decoding.cells import clean
 from service.tables.row_lists import places
-from service.tables.schema import Column, ColumnType, TableLimits
+from service.tables.schema import Column, ColumnType, TableLimits, TextOptions
 
 PART_CELLS = 1_000_000
 
@@ -96,6 +97,10 @@ class RawTable:
     reading: Callable[[], dict[str, Any]]  # the options that were guessed, complete once the parts are read
     warnings: list[Notice] = field(default_factory=list)
     declared: dict[int, Declared] = field(default_factory=dict)
+
+    def describe_encoding(self, options: TextOptions) -> list[Notice]:
+        is_guessed = self.reading().get("encoding") == "cp1252" and not options.encoding
+        return [notices.WESTERN_ENCODING()] if is_guessed else []
 
     def describe(self, notes: Iterable[RowNotes]) -> list[Notice]:
         """The warnings for the notes of all parts."""

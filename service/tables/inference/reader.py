@@ -108,9 +108,7 @@ class _Reader:
         if result.preview is None:
             raise no_rows()
         reading = self.raw.reading()
-        warnings = self.raw.warnings + self.raw.describe(result.notes)
-        if reading.get("encoding") == "cp1252" and not self.options.encoding:
-            warnings.append(notices.WESTERN_ENCODING())
+        warnings = self.raw.warnings + self.raw.describe(result.notes) + self.raw.describe_encoding(self.options)
         columns: list[ColumnProfile] = []
         for i, (statistics, guess, given) in enumerate(zip(result.by_column, guesses, self.raw.header, strict=True)):
             if not given.strip() and not statistics.present:

@@ -26,11 +26,7 @@ export async function scoreFileCard(model, signal) {
     if (job.status !== "succeeded") throw new Error(job.error ?? "The job was cancelled.");
     const done = h("strong", { role: "status" }, `${plural(job.result.rows, "row")} scored`);
     const buttons = scoresButtons(job, `${dataset.name.replace(/\.\w+$/, "")}-scored`, problem);
-    fill(
-      result,
-      h("div.notice.done.toolbar", done, buttons),
-      warnings([...new Set([...dataset.warnings, ...job.warnings])]),
-    );
+    fill(result, h("div.notice.done.toolbar", done, buttons), warnings(job.warnings));
     result.hidden = false;
   }
   const drop = await uploader({ title: "Drop new rows here", onUploaded: score });
