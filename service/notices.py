@@ -59,7 +59,21 @@ NUMERIC_HEADER = Wording(
 ROW_NAMES = Wording(
     "row_names", "The header is one name short, so the first column was taken as row names, as R writes them."
 )
-UNITS_ROW = Wording("units_row", "The row under the header holds units or a rule, and was left out.")
+UNITS_ROW = Wording(
+    "units_row", "The row under the header holds units or a rule, and was left out; if it is data, {remedy}."
+)
+SECOND_HEADER_ROW = Wording(
+    "second_header_row",
+    "The row under the header was taken as part of it, as in a survey's export; if it is data, {remedy}.",
+)
+THREE_HEADER_ROWS = Wording(
+    "three_header_rows",
+    "The two rows under the header were taken as part of it, as in a survey's export; if they are data, {remedy}.",
+)
+SHORT_HEADER = Wording(
+    "short_header",
+    "The header is one name short, so the first column was left unnamed; if that is wrong, name every column.",
+)
 EMPTY_ROWS = Wording("empty_rows", "Left out as empty: {places}.")
 NOTE_ROWS = Wording("note_rows", "Left out as a title, a note or a repeated header: {places}.")
 FOOTER_ROWS = Wording("footer_rows", "Left out as a total or a footnote: {places}; if that is data, set `keep_footer`.")

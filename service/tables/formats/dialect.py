@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from service.tables.decoding.cells import clean
 from service.tables.decoding.numerals import find_numeral
+from service.tables.formats.false_splits import is_one_column, refuse_cut_numbers
 from service.tables.formats.layout import HEAD_ROWS, CellRow
 from service.tables.formats.text import MAX_ROW_BYTES
 
@@ -21,6 +22,7 @@ DELIMITERS = "\t;,| "
 QUOTING = {"double": ('"', False), "single": ("'", False), "backslash": ('"', True), "none": ("\x1f", False)}
 
 _LINE_END = re.compile(rb"[\r\n]")
+_R_ROW_NUMBER = re.compile(r'\n"\d+",[^"]')  # quoted although other numbers are not, it explains a short header
 _MAX_PREAMBLE = 10_000
 _HEAD_CELLS = 200_000
 
@@ -102,9 +104,15 @@ def sniff(text: str, delimiter: str | None = None, quoting: str | None = None) -
     declared = re.match(r'"?sep=([\t -!#-/:-@|])"?[,;\t]*\n', text)
     delimiter = "\t" if delimiter == "tab" else delimiter or (declared[1] if declared else None)
     if not delimiter:
-        scores = {mark: score for mark in DELIMITERS if mark in text and (score := _score(Dialect(mark), text))}
-        delimiter = max(scores, key=lambda mark: scores[mark], default=",")
-    return Dialect(delimiter, *QUOTING[quoting or _find_quoting(delimiter, text)])
+        splits = {mark: _first_rows(Dialect(mark), text) for mark in DELIMITERS if mark in text}
+        scores = {mark: score for mark, rows in splits.items() if (score := _score(mark, rows))}
+        # A single column needs a delimiter that leaves its cells whole.
+        unused = (mark for mark in ",;\t|" if all(len(row) == 1 for row in splits.get(mark, [])))
+        delimiter = max(scores, key=lambda mark: scores[mark], default=next(unused, ","))
+    dialect = Dialect(delimiter, *QUOTING[quoting or _find_quoting(delimiter, text)])
+    if delimiter == "," and not _R_ROW_NUMBER.search(text):
+        refuse_cut_numbers(_first_rows(dialect, text))
+    return dialect
 
 
 def _find_quoting(delimiter: str, text: str) -> str:
@@ -127,19 +135,19 @@ def _has_content(row: CellRow) -> bool:
     return any(map(str.strip, row)) and not row[0].startswith(("# ", "```"))
 
 
-def _score(dialect: Dialect, text: str) -> float:
-    """High if the rows are equally long, and their cells do not hold what looks like another delimiter."""
+def _first_rows(dialect: Dialect, text: str) -> list[CellRow]:
     first = (row for _, row in islice(dialect.rows(text), _MAX_PREAMBLE))
-    rows = list(islice(filter(_has_content, first), HEAD_ROWS))
+    return list(islice(filter(_has_content, first), HEAD_ROWS))
+
+
+def _score(mark: str, rows: list[CellRow]) -> float:
+    """High if the rows are equally long, and their cells do not hold what looks like another delimiter."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0
     width, count = widths.most_common(1)[0]
-    if dialect.delimiter == " " and (count < 0.8 * len(rows) or (width == 2 and len(rows[0]) == 1)):
+    if (mark == " " and count < 0.8 * len(rows)) or is_one_column(rows, mark):
         return 0
     cells = [cell.strip() for row in [row for row in rows if len(row) == width][-10:] for cell in row[:50]]
-    unsplit = sum(
-        bool(re.search(r'[\t;,|"]', cell)) and dialect.delimiter not in cell and not find_numeral(cell)
-        for cell in cells
-    )
-    return count / len(rows) * (1 - 0.6 * unsplit / len(cells)) * (0.5 if dialect.delimiter == " " else 1)
+    unsplit = sum(bool(re.search(r'[\t;,|"]', cell)) and mark not in cell and not find_numeral(cell) for cell in cells)
+    return count / len(rows) * (1 - 0.6 * unsplit / len(cells)) * (0.5 if mark == " " else 1)

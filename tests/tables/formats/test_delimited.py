@@ -168,5 +168,5 @@ def test_an_appended_file_with_its_columns_in_another_order_is_refused(read):
 
 
 def test_unquoted_decimal_commas_are_not_taken_for_row_names(read):
-    with pytest.raises(InvalidInput, match="Line 2 has 3 cells"):
+    with pytest.raises(InvalidInput, match="decimal commas"):
         read("price,label\n12,5,a\n7,25,b\n31,0,a\n")
