@@ -41,7 +41,7 @@ def _plain_header(body: bytes, columns: Sequence[Column]) -> Found | None:
         return None
     if any('"' in name for name in header) or b"\\" in body or b"'" in body:
         return None
-    has_number = any(cell.lstrip(b"-")[:1].isdigit() for cell in row)  # as a row of units has not
+    has_number = any(re.fullmatch(rb"-?[0-9.]+\s*", cell) for cell in row)  # as a second row of the header has not
     return (Dialect(), Layout(header, 0, 1), 1) if has_number else None
 
 

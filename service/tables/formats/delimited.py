@@ -35,13 +35,7 @@ def read_delimited(text: Text, options: ReadOptions, limits: TableLimits) -> Raw
     if len(layout.header) == 1:
         layout.warnings.append(notices.SINGLE_COLUMN())
     splitter = Splitter(dialect, layout.header, options)
-    reading = {
-        "format": "csv",
-        "delimiter": dialect.delimiter,
-        "quoting": dialect.quoting,
-        "skip_rows": layout.top,
-        "header": layout.start > layout.top,
-    }
+    reading = {"format": "csv", "delimiter": dialect.delimiter, "quoting": dialect.quoting, **layout.reading}
     parts = partial(splitter.parts, text, lines_above(layout, above, head))
     return RawTable(layout.header, parts, lambda: reading | {"encoding": text.encoding or "utf_8"}, layout.warnings)
 

@@ -114,7 +114,7 @@ class _Reader:
             if not given.strip() and not statistics.present:
                 continue
             column = statistics.profile(may_be_text=i not in self.fixed)
-            unnamed = re.fullmatch(r"|Unnamed: 0(\.\d+)?", given.strip()) and reading.get("header", True)
+            unnamed = re.fullmatch(r"|Unnamed: 0(\.\d+)?", given.strip()) and reading.get("header") is not False
             outer = not columns or bool(given) or reading["format"] in ("parquet", "arrow")
             found = {
                 "row_names": bool(unnamed and outer) and _names_rows(column, result.rows),
