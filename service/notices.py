@@ -44,6 +44,10 @@ SINGLE_COLUMN = Wording("single_column", "The file was read as a single column; 
 FULLEST_SHEET = Wording(
     "fullest_sheet", "The workbook has {sheets} sheets and '{sheet}', the fullest, was read; set `sheet` for another."
 )
+FAR_CELLS = Wording("far_cells", "Left out as far from the table: {places}; if that is data, move it next to the rest.")
+FORMATS_UNREAD = Wording(
+    "formats_unread", "The workbook's number formats could not be read, so a cell that shows 95% was read as 0.95."
+)
 ROWS_ABOVE_TABLE = Wording(
     "rows_above_table", "The table was taken to start at row {row}; set `skip_rows` if it does not."
 )
