@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -105,8 +105,9 @@ def _head(sheet: Sheet, formatted: FormattedNumbers, size: int) -> list[list[str
 
 def _shown(rows: list[list[Any]], first: int, columns: range, formatted: FormattedNumbers) -> Iterator[list[Any]]:
     """The values of each column, with a text wherever a cell's format is part of its meaning."""
-    for i, column in enumerate(columns):
-        values = _plain([row[i] for row in rows])
+    cells = list(chain.from_iterable(rows))  # slicing this is quicker than indexing each row
+    for i, column in enumerate(columns if rows else ()):
+        values = _plain(cells[i :: len(rows[0])])
         for row, text in formatted.texts(column, range(first, first + len(rows))):
             values[row - first] = text
         yield values
