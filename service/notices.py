@@ -67,6 +67,9 @@ DOUBTFUL_ROWS_SCORED = Wording("doubtful_rows_scored", "Scored, although it may 
 RAGGED_ROWS = Wording("ragged_rows", "Left out for too few or too many cells: {places}.")
 PADDED_ROWS = Wording("padded_rows", "Filled with gaps at the end: {places}.")
 NESTED_COLUMN = Wording("nested_column", "Column '{column}' holds lists or maps and was left out.")
+ROW_WEIGHTS = Wording(
+    "row_weights", "The rows have weights, which are in column '{column}'; name it as the job's `weight_column`."
+)
 REPEATED_NAME = Wording("repeated_name", "Column {number} repeats a name and is called '{column}'.")
 MORE = Wording("more", "There are {count:,} more warnings like these.")
 
