@@ -70,7 +70,7 @@ class ReadOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"types": {"zip": "category"}}]})
 
-    format: Literal["csv", "excel", "parquet", "json", "arff"] | None = Field(
+    format: Literal["csv", "excel", "parquet", "arrow", "json", "arff"] | None = Field(
         default=None, description="The file's format. `json` covers JSON Lines, and `arff` covers KEEL."
     )
     sheet: str | None = Field(default=None, description="The name of the workbook's sheet that holds the table.")

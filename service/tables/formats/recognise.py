@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from service.errors import InvalidInput
 from service.tables.formats.arff import read_arff
+from service.tables.formats.arrow_ipc import read_arrow
 from service.tables.formats.delimited import read_delimited
 from service.tables.formats.excel import read_excel
 from service.tables.formats.json_records import read_json
@@ -19,7 +20,8 @@ _FOREIGN = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)": "HTML or XML",
     rb"SQLite format 3": "a database",
-    rb"ARROW1": "an Arrow file",
+    rb"FEA1\0{4}": "in version 1 of Feather",
+    rb"\xff{4}(?s:..)\0\0": "an Arrow stream",
     rb"\x80[\x02-\x05]": "a pickle",
     rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|(?s:.{257})ustar[\0 ]": "an archive other than zip, gzip, bzip2 or xz",
 }
@@ -32,6 +34,8 @@ def open_table(path: Path, name: str, options: ReadOptions, limits: TableLimits)
     match options.format or _recognise(path, name, text):
         case "parquet":
             return read_parquet(path, limits)
+        case "arrow":
+            return read_arrow(path, limits)
         case "excel":
             return read_excel(path, options, limits)
         case "json":
@@ -48,9 +52,11 @@ def _recognise(path: Path, name: str, text: Text) -> str:
         start[:4] != b"PAR1" or (not start[4:5].isalnum() and start[4:5] not in (b",", b";", b"_"))
     ):
         return _BINARY[start[:4]]
+    if start.startswith(b"ARROW1\0\0"):
+        return "arrow"
     for pattern, kind in _FOREIGN.items():
         if re.match(pattern, start):
-            raise InvalidInput(f"The file is {kind}; save the table as CSV, Excel, Parquet, JSON or ARFF.")
+            raise InvalidInput(f"The file is {kind}; save the table as CSV, Excel, Parquet, Arrow, JSON or ARFF.")
     head = text.head(2**16)
     suffixes = set(PurePosixPath(name.lower()).suffixes)
     if _JSON.match(head) or (
