@@ -19,7 +19,7 @@ DEFAULT_KINDS = {
     "estimator": {"type": "tree"},
 }
 
-Table = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, Parquet, JSON or ARFF.")]
+Table = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, Parquet, Arrow, JSON or ARFF.")]
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, or an alias.")]
 Read = Annotated[
     list[str] | None, typer.Option("--read", metavar="NAME=VALUE", help="A reading option, such as sheet=2024.")

@@ -2,7 +2,7 @@
 
 from service.tables.arrow_file import Labels, StoredDataset, read_labels, read_table
 from service.tables.dataset_rows import DatasetRows
-from service.tables.formats.dialect import allow_long_cells
+from service.tables.formats.delimited.dialect import allow_long_cells
 from service.tables.inference.reader import ingest
 from service.tables.request_rows import Decoded, parse_csv, parse_records
 from service.tables.schema import (

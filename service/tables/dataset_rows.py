@@ -19,7 +19,7 @@ from service.notices import Notice
 from service.tables.arrow_file import StoredDataset
 from service.tables.column_matching import locate
 from service.tables.decoding.cells import read_cell
-from service.tables.formats.non_data_rows import RowFilter
+from service.tables.formats.layout.non_data_rows import RowFilter
 from service.tables.formats.raw import RawTable, RowNotes, unique_names
 from service.tables.formats.recognise import open_table
 from service.tables.schema import NO_LIMITS, Column, ColumnProfile, ReadOptions

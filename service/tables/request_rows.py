@@ -14,11 +14,11 @@ from service.notices import Notice
 from service.tables.column_matching import locate
 from service.tables.decoding.cell_arrays import all_finite
 from service.tables.decoding.cells import misfit_error
-from service.tables.formats.arrow_cells import arrow_part
-from service.tables.formats.body_header import read_body
+from service.tables.formats.columnar.arrow_cells import arrow_part
+from service.tables.formats.delimited.body_header import read_body
 from service.tables.formats.json_records import flatten
-from service.tables.formats.layout import no_rows
-from service.tables.formats.non_data_rows import RowFilter
+from service.tables.formats.layout.headers import no_rows
+from service.tables.formats.layout.non_data_rows import RowFilter
 from service.tables.formats.raw import Part
 from service.tables.formats.text import BLOCK_BYTES, Text
 from service.tables.formats.value_cells import ValueCells, value_part

@@ -9,7 +9,7 @@ from service.tables.column_matching import locate
 from service.tables.decoding.cell_arrays import arrow_schema, convert_strictly, drop_missing_numbers
 from service.tables.decoding.cells import clean, read_cell
 from service.tables.decoding.numerals import find_numeral
-from service.tables.formats.non_data_rows import RowFilter
+from service.tables.formats.layout.non_data_rows import RowFilter
 from service.tables.formats.raw import Part, unique_names
 from service.tables.inference.conventions import settle, telling_texts
 from service.tables.schema import CellOptions, Column

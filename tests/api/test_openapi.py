@@ -52,7 +52,7 @@ def test_every_example_of_a_v1_request_works(server, document, new_payments, fra
                     body = {"content": example, "headers": {"content-type": media_type}}
                 else:
                     body = {"json": example | ({"dataset_id": new_payments} if "dataset_id" in example else {})}
-                reply = server.http.request(method, path.format(model_id=fraud_model), **body)
+                reply = server.http.request(method, path.format(model_id=fraud_model, dataset_id=new_payments), **body)
                 assert ok(reply)
                 assert reply.status_code != 202 or server.finish(reply.json()["id"])["error"] is None
                 tried += 1

@@ -45,7 +45,7 @@ def new_rows(count):
 
 
 def typed(model, rows):
-    return parse_records(rows, model.columns)
+    return parse_records(rows, model.columns).table
 
 
 def fit(table, **fields):

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from service.tables import DatasetRows, ReadOptions, StoredDataset, TableLimits, ingest
-from service.tables.formats import delimited
+from service.tables.formats.delimited import splitter as delimited
 
 
 class Read(StoredDataset):

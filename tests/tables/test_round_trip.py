@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from service.tables import Column, parse_csv, parse_records
-from service.tables.formats import delimited
+from service.tables.formats.delimited import splitter as delimited
 
 WORDS = ["red", "New York", "Köln", 'say "hi"', "a,b;c", "two\nlines", "007", "None", "it's", "€", "x|y\tz"]
 DATE_FORMATS = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%d.%m.%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%d %b %Y %X"]

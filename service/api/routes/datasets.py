@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Body, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field, ValidationError
 
@@ -27,6 +27,8 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=JsonRou
 
 OPTIONS = ReadOptions.model_json_schema()["properties"]
 JSON_OPTIONS = {name for name, schema in OPTIONS.items() if schema.get("type") in ("object", "array")}
+
+Changes = Annotated[ReadOptions, Body(openapi_examples={"types": {"value": {"types": {"hour": "category"}}}})]
 
 
 class Dataset(Profile, Resource):
@@ -68,7 +70,7 @@ async def upload_dataset(request: Request, parts: Parts) -> Dataset:
 @router.post(
     "/{dataset_id}/readings", status_code=201, responses=problems(NotFound, TooLarge, UnsupportedType, DiskFull)
 )
-async def read_dataset_again(dataset_id: DatasetId, changes: ReadOptions, parts: Parts) -> Dataset:
+async def read_dataset_again(dataset_id: DatasetId, changes: Changes, parts: Parts) -> Dataset:
     """Read a dataset's file again with other options, into a new dataset. The first one stays as it is.
 
     The options that were set before still hold, unless they are given here. `types` adds to the earlier ones.

@@ -14,7 +14,7 @@ from service.tables.schema import Column
 # What programs write for a missing value, in any column.
 MISSING_WORDS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "<null>", "\\N"}
-    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+    | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
 )
 # A missing value among numbers or dates, in any letter case, but a value among categories.
 SOFT_MISSING_WORDS = frozenset(

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from service.errors import InvalidInput
-from service.tables.formats.layout import no_rows
+from service.tables.formats.layout.headers import no_rows
 from service.tables.formats.raw import Part, RawTable, check_size, unique_names
 from service.tables.formats.text import Text
 from service.tables.formats.value_cells import ValueCells, value_part

@@ -4,14 +4,14 @@ import re
 from pathlib import Path, PurePosixPath
 
 from service.errors import InvalidInput
-from service.tables.formats.arff import read_arff
-from service.tables.formats.arrow_ipc import read_arrow
-from service.tables.formats.delimited import read_delimited
-from service.tables.formats.excel import read_excel
+from service.tables.formats.arff.arff_file import read_arff
+from service.tables.formats.columnar.arrow_ipc import read_arrow
+from service.tables.formats.columnar.parquet import read_parquet
+from service.tables.formats.delimited.splitter import read_delimited
 from service.tables.formats.json_records import read_json
-from service.tables.formats.parquet import read_parquet
 from service.tables.formats.raw import RawTable
 from service.tables.formats.text import Text
+from service.tables.formats.workbooks.excel import read_excel
 from service.tables.schema import ReadOptions, TableLimits
 
 _BINARY = {b"PAR1": "parquet", b"PK\3\4": "excel", b"\xd0\xcf\x11\xe0": "excel"}

@@ -8,7 +8,7 @@ import chardet
 import numpy as np
 
 from service.errors import InvalidInput, TooLarge
-from service.tables.formats.tokenizer import count_line_ends
+from service.tables.formats.delimited.tokenizer import count_line_ends
 
 BLOCK_BYTES = 8 * 2**20
 MAX_ROW_BYTES = 32 * 2**20

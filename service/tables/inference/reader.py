@@ -18,8 +18,8 @@ from service.record import Record
 from service.tables.decoding.cell_arrays import spread
 from service.tables.decoding.dates import write_date
 from service.tables.formats.archives import unpack
-from service.tables.formats.layout import no_rows
-from service.tables.formats.non_data_rows import RowFilter
+from service.tables.formats.layout.headers import no_rows
+from service.tables.formats.layout.non_data_rows import RowFilter
 from service.tables.formats.raw import Declared, Part, RawTable, check_size, unique_names
 from service.tables.formats.recognise import open_table
 from service.tables.inference.clues import TypeClues

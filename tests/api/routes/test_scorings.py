@@ -1,6 +1,5 @@
 import csv
 import io
-from datetime import date
 
 import pyarrow.parquet as pq
 import pytest
@@ -50,7 +49,7 @@ def test_both_files_hold_the_numbers_of_the_predict_route(server, fraud_model, p
 def test_kept_columns_come_out_as_they_went_in(server, fraud_model, annotated):
     job = score(server, fraud_model, annotated, keep=["card", "day", "=note"])
     table, first = as_parquet(server, job), as_rows(server, job)[0]
-    assert (table["=note"].to_pylist(), table["day"][0].as_py()) == (NOTES, date(2026, 3, 1))
+    assert (table["=note"].to_pylist(), table["day"][0].as_py()) == (NOTES, "2026-03-01")
     assert (first["card"], first["day"]) == ("4000000000000", "2026-03-01")
     assert "country" in job["warnings"][0]
 
@@ -67,7 +66,7 @@ def test_reasons_match_the_predict_route_across_batches(server, fraud_model, pay
     reply = ok(server.http.post(path, content=header + line, headers={"content-type": "text/csv"}))
     listed = [{"name": last[f"reason_{rank}"], "contribution": last[f"contribution_{rank}"]} for rank in (1, 2)]
     assert listed == reply["reasons"][0]["columns"]
-    assert last["amount"] == float(line.split(b",")[0])
+    assert last["amount"] == line.decode().split(",")[0]
 
 
 def test_a_regression_has_one_column_and_raw_scores_are_marked(server, payments):

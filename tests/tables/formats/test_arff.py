@@ -5,7 +5,7 @@ import pytest
 
 from service.errors import InvalidInput
 from service.tables import ReadOptions, TableLimits
-from service.tables.formats import arff
+from service.tables.formats.arff import arff_file as arff
 from service.tables.formats.recognise import open_table
 from tests.helpers import QUICK
 

@@ -7,8 +7,8 @@ import pytest
 
 from service.errors import InvalidInput
 from service.tables import ReadOptions, parse_csv
-from service.tables.formats.dialect import sniff
-from service.tables.formats.layout import find_layout, place_header
+from service.tables.formats.delimited.dialect import sniff
+from service.tables.formats.layout.headers import find_layout, place_header
 
 
 def layout_of(text, **options):

@@ -14,7 +14,8 @@ import pytest
 
 from service.errors import InvalidInput, TooLarge
 from service.tables import ReadOptions, TableLimits
-from service.tables.formats import columnar, parquet
+from service.tables.formats.columnar import batches as columnar
+from service.tables.formats.columnar import parquet
 from service.tables.formats.recognise import open_table
 
 

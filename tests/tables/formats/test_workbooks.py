@@ -14,8 +14,8 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 from service.errors import InvalidInput, TooLarge
 from service.tables import ReadOptions, TableLimits
-from service.tables.formats import excel, workbook_xml
-from service.tables.formats.xlsx_cells import search_extent
+from service.tables.formats.workbooks import excel, workbook_xml
+from service.tables.formats.workbooks.xlsx_cells import search_extent
 
 SHEET = "xl/worksheets/sheet1.xml"
 TABLE = [["a", "b", "c", "d"], *([i, i + 0.5, f"k{i % 3}", i % 2] for i in range(1, 300))]
@@ -298,7 +298,7 @@ class TestFarCells:
         script = f"""
 from pathlib import Path
 from service.tables import ReadOptions, TableLimits
-from service.tables.formats.excel import read_excel
+from service.tables.formats.workbooks.excel import read_excel
 print(read_excel(Path({str(tmp_path / "book")!r}), ReadOptions(), TableLimits()).warnings)
 print(Path("/proc/self/status").read_text())
 """

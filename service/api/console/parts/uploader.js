@@ -17,7 +17,7 @@ export async function uploader({ title, example, onUploaded }) {
   const zone = h(
     "div.drop",
     h("strong", title),
-    h("p.note", "CSV, Excel, Parquet, JSON or ARFF, compressed or not"),
+    h("p.note", "CSV, Excel, Parquet, Arrow, JSON or ARFF, compressed or not"),
     h(
       "div.row",
       h("button.primary", { onclick: () => input.click() }, "Choose a file"),

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from service.tables.decoding.cells import clean
 from service.tables.decoding.numerals import find_numeral
-from service.tables.formats.false_splits import is_one_column, refuse_cut_numbers
-from service.tables.formats.layout import HEAD_ROWS, CellRow
+from service.tables.formats.delimited.false_splits import is_one_column, refuse_cut_numbers
+from service.tables.formats.layout.headers import HEAD_ROWS, CellRow
 from service.tables.formats.text import MAX_ROW_BYTES
 
 DELIMITERS = "\t;,| "
@@ -37,7 +37,6 @@ class Dialect:
     delimiter: str = ","
     quote: str = '"'
     backslash: bool = False  # whether a quote inside quotes is written \" and not ""
-    comment: str = ""  # starts a line that is never data
 
     @property
     def quoting(self) -> str:
@@ -46,8 +45,6 @@ class Dialect:
     def rows(self, text: str) -> Iterator[tuple[int, CellRow]]:
         """Each row, with the number of lines above it."""
         lines: Iterator[str] = io.StringIO(text, newline="")
-        if self.comment:
-            lines = ("\n" if line.lstrip().startswith(self.comment) else line for line in lines)
         if self.delimiter == " ":
             lines = (line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines)
         escape = "\\" if self.backslash else None
@@ -96,8 +93,7 @@ class Dialect:
         # Text may follow a closing quote on the same line. After several lines, it shows that a quote was left open.
         trailed = f"{quote}{on_one_line}{quote}(?:[^{quote}{between}\\r\\n][^{between}\\r\\n]*)?"
         cell = f"{padding}(?:{bare}|{trailed}|{quote}{inside}{quote}{padding}|)"
-        comment = f" *{self.comment}[^\\r\\n]*|" if self.comment else ""
-        return f"(?:(?:{comment}{cell}(?:{between}{cell})*{greed})(?:\\r\\n?|\\n))*{greed}"
+        return f"(?:{cell}(?:{between}{cell})*{greed}(?:\\r\\n?|\\n))*{greed}"
 
 
 def sniff(text: str, delimiter: str | None = None, quoting: str | None = None) -> Dialect:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from service.tables.decoding.cells import is_missing
-from service.tables.formats.row_shapes import (
+from service.tables.formats.layout.row_shapes import (
     Body,
     CellRow,
     filled,
@@ -16,7 +16,7 @@ from service.tables.formats.row_shapes import (
     name_words,
     pair_with_columns,
 )
-from service.tables.formats.subheaders import has_units, survey_header
+from service.tables.formats.layout.subheaders import has_units, survey_header
 
 _COMMENT = ("#", "//", "```")
 _MAX_FULL_TITLES = 8

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 from service import notices
 from service.errors import InvalidInput
 from service.notices import Wording
-from service.tables.formats.dialect import Dialect, sniff
-from service.tables.formats.grid import split_block
-from service.tables.formats.layout import HEAD_ROWS, CellRow, Layout, find_layout, no_rows
+from service.tables.formats.delimited.dialect import Dialect, sniff
+from service.tables.formats.delimited.grid import split_block
+from service.tables.formats.layout.headers import HEAD_ROWS, CellRow, Layout, find_layout, no_rows
 from service.tables.formats.raw import Loader, Part, RawTable, RowNotes, check_size
 from service.tables.formats.text import BLOCK_BYTES, MAX_ROW_BYTES, Text, count_lines
 from service.tables.schema import ReadOptions, TableLimits, TextOptions
@@ -51,7 +51,7 @@ def head_lines(text: Text, skipped: int = 0) -> str:
     if not head.strip():
         raise no_rows()
     if len(_CONTROL.findall(head.replace("\0\0", ""))) > 1 + len(head) / 50:
-        raise InvalidInput("The file is not a table; send CSV, Excel, Parquet, JSON or ARFF.")
+        raise InvalidInput("The file is not a table; send CSV, Excel, Parquet, Arrow, JSON or ARFF.")
     return head
 
 
@@ -93,7 +93,7 @@ class Splitter:
     def load(self, line: int, block: bytes) -> Part:
         """The cells in a block of whole rows."""
         dialect = self.dialect
-        simple = dialect.delimiter not in " +-" and not dialect.backslash and not dialect.comment
+        simple = dialect.delimiter not in " +-" and not dialect.backslash
         grid = split_block(block, line, len(self.header), dialect.delimiter, dialect.quote) if simple else None
         return self._split_each(line, block) if grid is None else grid
 

@@ -1,6 +1,6 @@
 """Cells that lie far from a sheet's table. Calamine holds the rectangle around all cells, at 32 bytes a place."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ def find_far_cells(rows: Indices, columns: Indices) -> NDArray[np.bool_]:
 
 
 def describe_far_cells(rows: Indices, columns: Indices) -> list[Notice]:
-    names: list[Any] = [_cell_name(row, column) for row, column in zip(rows[:ROWS_NAMED], columns, strict=False)]
+    names = [_cell_name(row, column) for row, column in zip(rows[:ROWS_NAMED], columns, strict=False)]
     return [notices.FAR_CELLS(places=places("cell", names, len(rows)))] if names else []
 
 

@@ -15,13 +15,13 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Pass
 from service import notices
 from service.errors import InvalidInput
 from service.notices import Notice
-from service.tables.formats.far_cells import Extent, check_not_scattered, describe_far_cells, find_far_cells
-from service.tables.formats.formatted_numbers import FormattedNumbers
-from service.tables.formats.number_formats import NumberFormat
-from service.tables.formats.ods_cells import formatted_ods_cells
-from service.tables.formats.xls_cells import formatted_xls_cells
-from service.tables.formats.xlsx_cells import ParsedCells, UnusualSpelling, search_extent, search_formatted
-from service.tables.formats.xlsx_package import XlsxPackage
+from service.tables.formats.workbooks.far_cells import Extent, check_not_scattered, describe_far_cells, find_far_cells
+from service.tables.formats.workbooks.formatted_numbers import FormattedNumbers
+from service.tables.formats.workbooks.number_formats import NumberFormat
+from service.tables.formats.workbooks.ods_cells import formatted_ods_cells
+from service.tables.formats.workbooks.xls_cells import formatted_xls_cells
+from service.tables.formats.workbooks.xlsx_cells import ParsedCells, UnusualSpelling, search_extent, search_formatted
+from service.tables.formats.workbooks.xlsx_package import XlsxPackage
 
 
 @dataclass

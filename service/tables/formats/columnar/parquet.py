@@ -12,7 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from service.tables.formats.columnar import Format, cell_bytes, columnar_table, flat_columns, flat_fields, part_rows
+from service.tables.formats.columnar.batches import (
+    Format,
+    cell_bytes,
+    columnar_table,
+    flat_columns,
+    flat_fields,
+    part_rows,
+)
 from service.tables.formats.raw import RawTable, check_size
 from service.tables.schema import TableLimits
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from service import notices
 from service.errors import InvalidInput
 from service.notices import Notice
-from service.tables.formats.row_shapes import Body, CellRow, filled, is_typed, usual_width
-from service.tables.formats.subheaders import has_units, survey_header
-from service.tables.formats.titles import find_top
+from service.tables.formats.layout.row_shapes import Body, CellRow, filled, is_typed, usual_width
+from service.tables.formats.layout.subheaders import has_units, survey_header
+from service.tables.formats.layout.titles import find_top
 from service.tables.schema import ReadOptions
 
 __all__ = ["HEAD_ROWS", "CellRow", "Layout", "filled", "find_layout", "no_rows", "place_header"]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from service.tables.formats.number_formats import FormattedCell, NumberFormat
 from service.tables.formats.value_cells import ShownNumber
+from service.tables.formats.workbooks.number_formats import FormattedCell, NumberFormat
 
 
 class FormattedNumbers:

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-from service.tables.formats.number_formats import FormattedCell, parse_format
+from service.tables.formats.workbooks.number_formats import FormattedCell, parse_format
 
 
 def formatted_xls_cells(path: Path, name: str) -> Iterator[FormattedCell]:

@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from service.tables.formats.number_formats import NumberFormat, parse_format
-from service.tables.formats.workbook_xml import BLOCK_BYTES, elements
+from service.tables.formats.workbooks.number_formats import NumberFormat, parse_format
+from service.tables.formats.workbooks.workbook_xml import BLOCK_BYTES, elements
 
 # Those of ECMA-376 part 1, 18.8.30 that `parse_format` has a use for. A file gives only their numbers.
 _BUILT_IN_FORMATS = {

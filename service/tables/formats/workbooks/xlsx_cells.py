@@ -13,9 +13,9 @@ from typing import IO
 
 import numpy as np
 
-from service.tables.formats import workbook_xml
-from service.tables.formats.far_cells import Extent, Indices
-from service.tables.formats.number_formats import FormattedCell, NumberFormat
+from service.tables.formats.workbooks import workbook_xml
+from service.tables.formats.workbooks.far_cells import Extent, Indices
+from service.tables.formats.workbooks.number_formats import FormattedCell, NumberFormat
 
 _ROOT_PREFIX = re.compile(rb"<(\w+:)worksheet\s")
 _PREFIXED_CELL = re.compile(rb":c[\s>]")

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 
 from service import notices
 from service.errors import InvalidInput
-from service.tables.formats.arff_header import Attribute
-from service.tables.formats.arff_syntax import Line, Syntax, unquote
-from service.tables.formats.grid import split_block
-from service.tables.formats.java_dates import DateFormat
+from service.tables.formats.arff.arff_header import Attribute
+from service.tables.formats.arff.arff_syntax import Line, Syntax, unquote
+from service.tables.formats.arff.java_dates import DateFormat
+from service.tables.formats.delimited.grid import split_block
 from service.tables.formats.raw import PART_CELLS, Loader, Part, PlainNumbers, RowNotes
 
 _MIN_PART_ROWS = 500

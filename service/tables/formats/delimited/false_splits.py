@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 
 from service.errors import InvalidInput
 from service.tables.decoding.numerals import find_numeral
-from service.tables.formats.row_shapes import CellRow, is_scale, is_typed, name_words, usual_width
+from service.tables.formats.layout.row_shapes import CellRow, is_scale, is_typed, name_words, usual_width
 
 # What a decimal comma leaves before and after it, with any sign or unit.
 _WHOLE = re.compile(r"[^\w.]{0,3}(\d+|\d{1,3}([. ]\d{3})+)")

@@ -7,8 +7,14 @@ from functools import lru_cache, partial
 from itertools import product
 from zipfile import ZipFile
 
-from service.tables.formats.number_formats import FormattedCell, NumberFormat, duration_text, padded_text, percent_text
-from service.tables.formats.workbook_xml import BLOCK_BYTES, XmlReader, unprefixed
+from service.tables.formats.workbooks.number_formats import (
+    FormattedCell,
+    NumberFormat,
+    duration_text,
+    padded_text,
+    percent_text,
+)
+from service.tables.formats.workbooks.workbook_xml import BLOCK_BYTES, XmlReader, unprefixed
 
 _SIGN_OF_A_FORMAT = re.compile(rb"""percentage["']|:p>0[0-9]+<|time-value=["'](?:-|PT(?![01][0-9]H|2[0-3]H))""")
 _DURATION = re.compile(r"(-?)P(?:(\d{1,8})D)?T?(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,12}(?:\.\d+)?)S)?")

@@ -4,7 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from service.errors import InvalidInput
-from service.tables.formats.arff_syntax import QUOTED, Syntax, unquote
+from service.tables.formats.arff.arff_syntax import QUOTED, Syntax, unquote
 from service.tables.formats.raw import check_size
 from service.tables.formats.text import Text
 from service.tables.schema import TableLimits

@@ -7,7 +7,7 @@ taken for one only because it differs from the rows below.
 import re
 
 from service.tables.decoding.cells import is_missing
-from service.tables.formats.row_shapes import (
+from service.tables.formats.layout.row_shapes import (
     MANY_ROWS,
     CellRow,
     ColumnBelow,

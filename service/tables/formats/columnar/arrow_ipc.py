@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from service.tables.formats.arrow_sizes import unpacked_bytes
-from service.tables.formats.columnar import Format, columnar_table
+from service.tables.formats.columnar.arrow_sizes import unpacked_bytes
+from service.tables.formats.columnar.batches import Format, columnar_table
 from service.tables.formats.raw import Loader, RawTable, check_size
 from service.tables.schema import TableLimits
 

@@ -15,12 +15,12 @@ from service import notices
 from service.errors import InvalidInput, RarefyError, TooLarge
 from service.tables.decoding.cells import cell_text, clean
 from service.tables.decoding.numerals import LARGEST_EXACT_INTEGER
-from service.tables.formats.formatted_numbers import FormattedNumbers
-from service.tables.formats.layout import HEAD_ROWS, filled, find_layout, no_rows
-from service.tables.formats.number_formats import duration_text
+from service.tables.formats.layout.headers import HEAD_ROWS, filled, find_layout, no_rows
 from service.tables.formats.raw import PART_CELLS, Declared, Part, RawTable, check_size
 from service.tables.formats.value_cells import ValueCells, value_part
-from service.tables.formats.workbook import Sheet, Workbook, is_too_large
+from service.tables.formats.workbooks.formatted_numbers import FormattedNumbers
+from service.tables.formats.workbooks.number_formats import duration_text
+from service.tables.formats.workbooks.workbook import Sheet, Workbook, is_too_large
 from service.tables.schema import ReadOptions, TableLimits
 
 
@@ -46,7 +46,7 @@ def read_excel(path: Path, options: ReadOptions, limits: TableLimits) -> RawTabl
     body = range(layout.start, sheet.rows.stop)
     declared = {i: Declared(shares=True) for i, column in enumerate(columns) if formatted.has_percentages(column, body)}
     name = sheet.source.name
-    reading = {"format": "excel", "sheet": name, "skip_rows": layout.top, "header": layout.start > layout.top}
+    reading = {"format": "excel", "sheet": name, **layout.reading}
     return RawTable(layout.header, parts, reading.copy, sheet.warnings + layout.warnings, declared)
 
 

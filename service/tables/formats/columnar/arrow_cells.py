@@ -9,7 +9,7 @@ from service.errors import InvalidInput
 from service.tables.decoding.numerals import CLOCK
 from service.tables.formats.raw import Declared, Part
 
-_YEARS_1_TO_9999 = range(-62_135_596_800 * 10**6, 253_402_300_800 * 10**6)
+_YEARS_1_TO_9999 = range(-62_135_596_800, 253_402_300_800)
 
 
 def arrow_part(columns: Sequence[pa.Array], names: Sequence[str]) -> Part:
@@ -39,16 +39,20 @@ def _is_number_or_time(kind: pa.DataType) -> bool:
     return bool(pa.types.is_primitive(kind)) and not is_odd
 
 
+def _times(cells: pa.Array, name: str) -> pa.Array:
+    """In UTC, if they have a zone. They are checked in seconds, since a cast to a finer unit could overflow."""
+    ends = pc.min_max(cells.cast(pa.timestamp("s"), safe=False).view(pa.int64())).as_py().values()
+    if any(end is not None and end not in _YEARS_1_TO_9999 for end in ends):
+        raise InvalidInput(f"Column '{name}' has a time outside the years 1 to 9999; fix or remove it.")
+    return cells.cast(pa.timestamp("us"), safe=False)
+
+
 def _cells(cells: pa.Array, name: str) -> pa.Array:
     """Floats and times as they are, and all else as text, which keeps long integers exact."""
     if pa.types.is_floating(cells.type):
         return pc.if_else(pc.is_nan(numbers := cells.cast(pa.float64())), None, numbers)
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        times = cells.cast(pa.timestamp("us"), safe=False)  # in UTC, if it had a zone
-        ends = pc.min_max(times.view(pa.int64())).as_py().values()
-        if any(end is not None and end not in _YEARS_1_TO_9999 for end in ends):
-            raise InvalidInput(f"Column '{name}' has a time outside the years 1 to 9999; fix or remove it.")
-        return times
+        return _times(cells, name)
     if pa.types.is_duration(cells.type):
         return pc.divide(cells.cast(pa.duration("us"), safe=False).view(pa.int64()).cast(pa.float64(), safe=False), 1e6)
     try:

@@ -9,9 +9,9 @@ from functools import partial
 from service import notices
 from service.errors import InvalidInput
 from service.tables.column_matching import loose
-from service.tables.formats.delimited import Splitter, head_lines, lines_above
-from service.tables.formats.dialect import DELIMITERS, QUOTING, Dialect, sniff
-from service.tables.formats.layout import CellRow, Layout, find_layout, place_header
+from service.tables.formats.delimited.dialect import DELIMITERS, QUOTING, Dialect, sniff
+from service.tables.formats.delimited.splitter import Splitter, head_lines, lines_above
+from service.tables.formats.layout.headers import CellRow, Layout, find_layout, place_header
 from service.tables.formats.raw import RawTable, unique_names
 from service.tables.formats.text import Text
 from service.tables.schema import Column, ReadOptions, TextOptions

@@ -12,10 +12,10 @@ from service import notices
 from service.errors import InvalidInput
 from service.tables.decoding.cells import MISSING_WORDS, clean, is_missing
 from service.tables.decoding.numerals import find_numeral
-from service.tables.formats.arff_header import Attribute, Header, read_header
-from service.tables.formats.arff_rows import Rows, matches
-from service.tables.formats.arff_syntax import Syntax, unquote
-from service.tables.formats.java_dates import DateFormat
+from service.tables.formats.arff.arff_header import Attribute, Header, read_header
+from service.tables.formats.arff.arff_rows import Rows, matches
+from service.tables.formats.arff.arff_syntax import Syntax, unquote
+from service.tables.formats.arff.java_dates import DateFormat
 from service.tables.formats.raw import Declared, Loader, RawTable, unique_names
 from service.tables.formats.text import BLOCK_BYTES, Text
 from service.tables.schema import ReadOptions, TableLimits

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from service import notices
 from service.errors import InvalidInput, TooLarge
-from service.tables.formats.arrow_cells import arrow_part, declared_by
-from service.tables.formats.layout import no_rows
+from service.tables.formats.columnar.arrow_cells import arrow_part, declared_by
+from service.tables.formats.layout.headers import no_rows
 from service.tables.formats.raw import PART_CELLS, Loader, Part, RawTable, check_size
 from service.tables.formats.text import MAX_ROW_BYTES
 from service.tables.schema import TableLimits

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from service.tables.decoding.cells import MISSING_WORDS, clean
-from service.tables.formats import tokenizer
+from service.tables.formats.delimited import tokenizer
 from service.tables.formats.raw import Part, PlainNumbers
 
 

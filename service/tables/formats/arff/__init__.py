@@ -1,0 +1,1 @@
+"""Weka's ARFF, and its KEEL dialect."""

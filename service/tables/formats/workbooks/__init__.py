@@ -1,0 +1,1 @@
+"""Spreadsheets. Calamine reads their values, and the rest finds what it leaves out: formats and far cells."""
