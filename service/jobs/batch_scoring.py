@@ -69,7 +69,7 @@ def write_scores(
     with ExitStack() as stack:
         for batch in batches:
             schema = pa.schema([*zip(kept, (cells.type for cells in batch.kept), strict=True), *added])
-            writer = writer or stack.enter_context(pq.ParquetWriter(destination, schema))
+            writer = writer or stack.enter_context(_open_writer(destination, schema))
             for start in range(0, len(batch.table), size):
                 context.report(min(done / source.profile.rows, 1), "scoring")
                 rows, copied = batch.table.slice(start, size), [cells.slice(start, size) for cells in batch.kept]
@@ -80,6 +80,12 @@ def write_scores(
                 done += len(rows)
     scores = Scores(rows=done, columns=kept + added.names, calibrated=model.card.calibrated)
     return scores, [*warnings, *batches.warnings]
+
+
+def _open_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """Trying a dictionary on every column, and keeping its range, would take longer than the predictions do."""
+    repeating = [name for name in schema.names if name == "predicted_label" or name.startswith("reason_")]
+    return pq.ParquetWriter(path, schema, use_dictionary=repeating, write_statistics=False)
 
 
 def batch_rows(columns: int) -> int:

@@ -5,9 +5,8 @@ file where it is sure to give the same values, and for a dataset that has no fil
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -20,11 +19,11 @@ from service.tables.arrow_file import StoredDataset
 from service.tables.column_matching import locate
 from service.tables.decoding.cells import read_cell
 from service.tables.formats.layout.non_data_rows import RowFilter
-from service.tables.formats.raw import RawTable, RowNotes, unique_names
+from service.tables.formats.raw import Loader, Part, RawTable, RowNotes, unique_names
 from service.tables.formats.recognise import open_table
 from service.tables.schema import NO_LIMITS, Column, ColumnProfile, ReadOptions
 from service.tables.table_decoder import TableDecoder
-from service.tables.typed_cells import gives_same_values, require_recoverable, typed_table
+from service.tables.typed_cells import TypedCells, gives_same_values, require_recoverable
 
 
 class Batch(NamedTuple):
@@ -54,50 +53,66 @@ class DatasetRows:
         ]
 
     def __iter__(self) -> Iterator[Batch]:
-        has_more_rows = self._every_row and self._dataset.profile.rows_left_out
-        if self._dataset.original is None or (self._is_typed_enough and not self._kept and not has_more_rows):
-            return self._from_typed_table()
-        return self._from_original(self._dataset.original())
-
-    def _from_typed_table(self) -> Iterator[Batch]:
-        if not self._is_typed_enough:
+        original, typed = self._dataset.original, TypedCells(self._dataset)
+        has_more_rows = self._every_row and self._dataset.profile.rows_left_out > 0
+        if original is None and not self._is_typed_enough:
             for stored, column in zip(self._stored, self._columns, strict=True):
                 require_recoverable(stored, column)
-        raw = typed_table(self._dataset)
-        return self._batches(raw, self._decoder(raw), RowFilter())
-
-    def _from_original(self, original: AbstractContextManager[Path]) -> Iterator[Batch]:
-        found = self._dataset.profile.reading.model_dump(include={"format", "sheet", "delimiter", "quoting"})
-        options = self._options.model_copy(update=found)
-        with original as path:
-            raw = open_table(path, "", options, NO_LIMITS)
-            decoder, rows = self._decoder(raw), RowFilter(options.keep_footer)
+        if original is None or (self._is_typed_enough and not has_more_rows):
+            decoder = self._decoder(typed.raw)
+            self.warnings += decoder.survey(() if self._is_typed_enough else typed.parts(), None, self._options)
+            with self._open() if original and self._kept else nullcontext(typed.raw) as raw:
+                for part, first, kept in self._read(raw, RowFilter(self._options.keep_footer)):
+                    yield Batch(decoder.decode(typed.rows(first, len(part)), first), kept)
+            return
+        with self._open() as raw:
+            decoder, rows = self._decoder(raw), RowFilter(self._options.keep_footer)
             if self._every_row:
-                rows = decoder.row_filter(len(raw.header), keep_footer=options.keep_footer)
-            yield from self._batches(raw, decoder, rows)
+                rows = decoder.row_filter(len(raw.header), keep_footer=rows.keep_footer)
+            # The survey takes a pass of its own, since the last cell of a column may settle how its first is read.
+            surveyed = in_order(rows.parts(raw), pa.cpu_count())
+            self.warnings += decoder.survey(surveyed, raw.reading().get("delimiter"), self._options)
+            for part, first, kept in self._read(raw, rows):
+                yield Batch(decoder.decode(part, first), kept)
+
+    @contextmanager
+    def _open(self) -> Iterator[RawTable]:
+        assert self._dataset.original is not None
+        found = self._dataset.profile.reading.model_dump(include={"format", "sheet", "delimiter", "quoting"})
+        with self._dataset.original() as path:
+            yield open_table(path, "", self._options.model_copy(update=found), NO_LIMITS)
 
     def _decoder(self, raw: RawTable) -> TableDecoder:
-        places = _places(raw)
-        return TableDecoder(self._columns, [places[stored.name] for stored in self._stored])
+        return TableDecoder(self._columns, _positions(raw, [stored.name for stored in self._stored]))
 
-    def _batches(self, raw: RawTable, decoder: TableDecoder, rows: RowFilter) -> Iterator[Batch]:
-        # The survey takes a pass of its own, since the last cell of a column may settle how its first is read.
-        surveyed = () if self._is_typed_enough else in_order(rows.parts(raw), pa.cpu_count())
-        self.warnings += decoder.survey(surveyed, raw.reading().get("delimiter"), self._options)
-        kept, notes, done = list(map(_places(raw).__getitem__, self._kept)), list[RowNotes](), 0
-        for part in in_order(rows.parts(raw), pa.cpu_count()):
+    def _read(self, raw: RawTable, rows: RowFilter) -> Iterator[tuple[Part, int, list[pa.Array]]]:
+        """Each part that has rows, the number of its first, and its kept cells."""
+        positions, notes, done = _positions(raw, self._kept), list[RowNotes](), 0
+
+        def with_kept(load: Loader) -> tuple[Part, list[pa.Array]]:
+            part = load()
+            return part, list(map(part.written, positions))
+
+        for part, kept in in_order((partial(with_kept, load) for load in rows.parts(raw)), pa.cpu_count()):
             notes.append(part.notes)
             if len(part):
-                yield Batch(decoder.decode(part, done), list(map(part.written, kept)))
+                yield part, done, kept
                 done += len(part)
+        if rows.is_wanted is None and done != self._dataset.profile.rows:
+            raise _read_differently()
         if self._every_row:
             self.warnings += raw.warnings + raw.describe_encoding(self._options) + raw.describe(notes)
-        elif done != self._dataset.profile.rows:  # the caller pairs these rows with the typed table's
-            raise InvalidInput("This release finds other rows in the file than its upload did; read the dataset again.")
 
 
-def _places(raw: RawTable) -> dict[str, int]:
-    return {name: position for position, name in enumerate(unique_names(raw.header))}
+def _positions(raw: RawTable, names: Sequence[str]) -> list[int]:
+    positions = {name: position for position, name in enumerate(unique_names(raw.header))}
+    if not positions.keys() >= set(names):
+        raise _read_differently()
+    return [positions[name] for name in names]
+
+
+def _read_differently() -> InvalidInput:
+    return InvalidInput("This release finds another table in the file than its upload did; read the dataset again.")
 
 
 def _sparing_strays(stored: ColumnProfile, column: Column) -> Column:

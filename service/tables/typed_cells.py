@@ -1,6 +1,6 @@
 """A dataset's typed table as a source of cells, and how far it can stand in for the uploaded file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 
@@ -14,7 +14,7 @@ from service.tables.decoding.categories import meaning
 from service.tables.decoding.cells import is_missing
 from service.tables.decoding.dates import POSIX_FIRST_YEAR
 from service.tables.decoding.numerals import find_numeral, write_number
-from service.tables.formats.raw import Part, RawTable
+from service.tables.formats.raw import Loader, Part, RawTable
 from service.tables.schema import Column, ColumnProfile, ReadOptions
 
 _PART_CELLS = 2_000_000
@@ -80,11 +80,24 @@ def require_recoverable(stored: ColumnProfile, wanted: Column) -> None:
         )
 
 
-def typed_table(dataset: StoredDataset) -> RawTable:
-    table, columns = dataset.table, dataset.profile.columns
-    size, plainest = max(_PART_CELLS // len(columns), 1000), cache(lambda position: _plainest_type(table[position]))
-    parts = [partial(_Slice, table.slice(start, size), columns, plainest) for start in range(0, len(table), size)]
-    return RawTable(table.column_names, lambda: parts, dict)
+class TypedCells:
+    def __init__(self, dataset: StoredDataset) -> None:
+        self._dataset = dataset
+        self._plainest = cache(lambda position: _plainest_type(dataset.table[position]))
+
+    @property
+    def raw(self) -> RawTable:
+        return RawTable(self._dataset.table.column_names, self._loaders, dict)
+
+    def rows(self, first: int, count: int) -> Part:
+        return _Slice(self._dataset.table.slice(first, count), self._dataset.profile.columns, self._plainest)
+
+    def parts(self) -> Iterator[Part]:
+        return (load() for load in self._loaders())
+
+    def _loaders(self) -> Iterator[Loader]:
+        size = max(_PART_CELLS // len(self._dataset.profile.columns), 1000)
+        return (partial(self.rows, first, size) for first in range(0, self._dataset.profile.rows, size))
 
 
 class _Slice(Part):

@@ -119,7 +119,8 @@ def test_a_typed_table_stands_in_for_its_file_only_where_that_changes_nothing(re
         """One unseen category is as good as another."""
         return [x if kind != "category" or x in (None, *column.spellings) else "unseen" for x in cells["x"]]
 
+    with_more_rows = dataset.profile.model_copy(update={"rows_left_out": 1})  # which only the file could give
     found = outcome(lambda: seen(dataset.under([column])[0]))
-    assert found == outcome(lambda: seen(replace(dataset, path=None).under([column], kept=["y"])[0]))
+    assert found == outcome(lambda: seen(replace(dataset, profile=with_more_rows).under([column], every_row=True)[0]))
     # A stray word that the upload reported stops a body, but not a dataset.
     assert outcome(lambda: seen(parse_csv(content, [column]).table.to_pydict())) in (found, "refused")

@@ -1,7 +1,9 @@
 """Replies that are files."""
 
+import io
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated, Any
 
 import pyarrow as pa
@@ -11,9 +13,11 @@ import pyarrow.parquet as pq
 from fastapi import Depends
 
 from service.jobs.batch_scoring import batch_rows
+from service.native.threads import in_order
 
+WRITERS = 2  # threads for each download
 FORMULA = r"^\s*[-=+@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]|^[\t\r\n]"
-NUMBER = r"^ *[-+][0-9.,]*[0-9]([eE][-+]?[0-9]+)? *%?$"
+NUMBER = r"^ *[-+][0-9.,]*([0-9][eE][-+]?[0-9]+)? *%?$"
 
 
 async def _exit_stack() -> AsyncIterator[ExitStack]:
@@ -39,14 +43,24 @@ def attachment(file_name: str) -> dict[str, str]:
 def as_csv(file: pq.ParquetFile) -> Iterator[bytes]:
     with file:
         names = _defused(pa.array(file.schema_arrow.names)).to_pylist()
-        for number, batch in enumerate(file.iter_batches(batch_rows(len(names)), use_threads=False)):
-            columns = [_defused(cells) if pa.types.is_string(cells.type) else cells for cells in batch.columns]
-            text = pa.BufferOutputStream()
-            pyarrow.csv.write_csv(pa.table(columns, names), text, pyarrow.csv.WriteOptions(include_header=not number))
-            yield text.getvalue().to_pybytes()
+        batches = enumerate(file.iter_batches(batch_rows(len(names)), use_threads=False))
+        yield from in_order((partial(_as_csv, batch, names, not number) for number, batch in batches), WRITERS)
+
+
+def _as_csv(batch: pa.RecordBatch, names: list[str], with_header: bool) -> bytes:
+    columns = [_defused(cells) if pa.types.is_string(cells.type) else cells for cells in batch.columns]
+    text = io.BytesIO()
+    pyarrow.csv.write_csv(pa.table(columns, names), text, pyarrow.csv.WriteOptions(include_header=with_header))
+    return text.getvalue()
 
 
 def _defused(texts: pa.Array) -> pa.Array:
     """Put an apostrophe before any text that a spreadsheet would run. A label such as -1 is only a number."""
-    risky = pc.and_not(pc.match_substring_regex(texts, FORMULA), pc.match_substring_regex(texts, NUMBER))
+    # Patterns are slow, and most columns hold nothing but digits, marks and leading minus signs.
+    signs = (texts.buffers()[2] or pa.py_buffer(b"")).to_pybytes().translate(None, b"0123456789.,")
+    if len(signs) == pc.starts_with(texts, "-").true_count:
+        return texts
+    if not (risky := pc.match_substring_regex(texts, FORMULA)).true_count:
+        return texts
+    risky = pc.and_not(risky, pc.match_substring_regex(texts, NUMBER))
     return pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
