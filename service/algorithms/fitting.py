@@ -26,6 +26,9 @@ class FitContext:
         """Each member has a stream of its own, so the result does not depend on which thread trains it."""
         return np.random.default_rng([self.seed, member])
 
+    def reseeded(self, index: int) -> "FitContext":
+        return replace(self, seed=draw_seed(self.rng(index)))
+
     def part(self, index: int, parts: int) -> "FitContext":
         """For one of several fits that run one after another."""
         return FitContext(

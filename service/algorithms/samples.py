@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from service.algorithms.matrix import Columns, Matrix
+from service.algorithms.matrix import Columns, Matrix, class_means
 from service.algorithms.predictors.design import Design, learn_design
 from service.algorithms.splits import Fold, Ties
 from service.algorithms.trees.binning import Binned, bin_columns
@@ -77,6 +77,10 @@ class Samples:
         return sizes_of(self.strata)
 
     @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
     def shape(self) -> Shape:
         return Shape(len(self), len(self.levels), tuple(self.sizes.tolist()) if self.n_classes else ())
 
@@ -109,11 +113,12 @@ class Samples:
         return Bag(np.arange(len(self)), np.ones(len(self)))
 
     def weigh(self, bag: Bag) -> Bag:
-        """Multiply the rows' own weights into a bag's."""
+        """Multiply the rows' own weights into a bag's. A class's overall weight would undo the bag's balance."""
         if self.weights is None:
             return bag
+        relative = self.derived("relative", lambda: self.row_weights / class_means(self.row_weights, self.labels))
         weights = bag.weights.copy()
-        weights[: len(bag.rows)] *= self.weights[bag.rows]
+        weights[: len(bag.rows)] *= relative[bag.rows]
         return bag._replace(weights=weights)
 
     def targets_of(self, bag: Bag) -> Floats:

@@ -172,6 +172,8 @@ class ModelCard(Described):
     """If there are leaks, the held-out figure of a quick forest that does without them."""
     rows: int = Field(examples=[5000])
     """How many rows it was trained on."""
+    sampled_rows: int | None = Field(None, examples=[None])
+    """In a large table, how many of them made the weighted sample that trained and measured it."""
     ensemble: MethodRecord
     """Its specification, with every default filled in."""
     members: int = Field(examples=[100])

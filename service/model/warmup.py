@@ -7,6 +7,7 @@ from service.algorithms.predictors.combined import average
 from service.algorithms.predictors.dense import Linear, Neighbours, RadialBasis
 from service.algorithms.predictors.design import learn_design
 from service.algorithms.predictors.limits import Limits
+from service.algorithms.predictors.network import Network
 from service.algorithms.predictors.trees import NODE, Trees
 from service.tables import warm_up_tables
 
@@ -21,6 +22,7 @@ def warm_up_prediction() -> None:
         Linear(design=design, coefficients=np.zeros((2, 1)), intercepts=pair, logits=True),
         Neighbours(design=design, points=point, outcomes=np.zeros((1, 2)), k=1),
         RadialBasis(design=design, points=point, coefficients=np.zeros((2, 1)), intercepts=pair, gamma=1, logits=True),
+        Network(design=design, layers=[np.zeros((2, 2), np.float32)], logits=True),
     ]
     calibrator = Calibrator(curves=np.ones((3, 2)), floor=1, limits=Limits(low=pair, high=pair, margin=pair))
     Calibrated(inner=average(parts, pooling="geometric"), calibrator=calibrator).predict(x)

@@ -51,13 +51,13 @@ def read_table(path: Path, names: Sequence[str]) -> pa.Table:
         return pa.ipc.open_file(file).read_all().select(list(names))
 
 
-def read_labels(path: Path, column: ColumnProfile) -> Labels:
+def read_labels(table: pa.Table, column: ColumnProfile) -> Labels:
     if column.distinct > len(column.spellings):
         raise InvalidInput(
             f"Column '{column.name}' has {column.distinct:,} values, over the limit of {MAX_CLASSES} classes; "
             "choose another target, or merge its rarest values."
         )
-    cells = read_table(path, [column.name])[0]
+    cells = table[column.name]
     values = pa.array(known_values(column), cells.type)
     if column.type == "number":
         numbers = cells.to_numpy()

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from service.algorithms.catalogue import Ensemble
 from service.algorithms.methods.auto import Auto
-from service.algorithms.methods.base import LearningTask, Specification
+from service.algorithms.methods.base import LearningTask, RowsNeeded, Specification
 from service.model.specification_records import RuleRecord
 from service.model.threshold_rules import FBeta, Fixed, ThresholdRule
 from service.model.validation_methods import AutoValidation, ByGroup, ByTime, NoValidation, Validation
@@ -52,6 +52,10 @@ class Setup(Population):
         return not isinstance(self.validation, NoValidation)
 
     @property
+    def rows_needed(self) -> RowsNeeded:
+        return "all"
+
+    @property
     def split_column(self) -> str | None:
         return self.validation.column if isinstance(self.validation, ByGroup | ByTime) else None
 
@@ -67,6 +71,10 @@ class Setup(Population):
 class TrainingRequest(Setup):
     ensemble: Ensemble = Auto()
     """The method and its parameters."""
+
+    @property
+    def rows_needed(self) -> RowsNeeded:
+        return self.ensemble.rows_needed
 
 
 class ComparisonRequest(Setup):

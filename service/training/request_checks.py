@@ -1,11 +1,13 @@
 """What can be known to be wrong with a request from the table's profile alone."""
 
+from service.algorithms.catalogue import METHODS
 from service.algorithms.methods.base import LearningTask, Recipe
 from service.algorithms.samples import Shape
 from service.errors import InvalidInput
 from service.model import ModelCard
 from service.model.threshold_rules import BalancedAccuracy, FBeta, Fixed, ThresholdRule
 from service.model.validation_methods import ByTime
+from service.settings import MB
 from service.tables import MAX_CLASSES, ColumnProfile, Profile
 from service.training.preparation.column_selection import choose_columns
 from service.training.request import ComparisonRequest, EvaluationRequest, Population, Setup, TrainingRequest
@@ -14,6 +16,7 @@ MOST_IMPLIED_CLASSES = 20
 MAX_TOTAL_MEMBERS = 100_000
 MAX_SLOW_SECONDS = 3_600
 LEAST_ROWS = 4
+BYTES_PER_CELL, BYTES_PER_ROW = 9, 32  # a value and its bin; a label, a weight and two indices
 LARGEST_NUMBER = 1e30  # leaves are held in single precision, and the metrics multiply sums of weights
 
 
@@ -33,6 +36,19 @@ def check_request(request: TrainingRequest | ComparisonRequest, profile: Profile
         _require_numbers(profile.find(name), "cost")
     for method in request.ensembles if isinstance(request, ComparisonRequest) else [request.ensemble]:
         _check_method(method, shape, getattr(request.validation, "folds", int(request.is_validated)) + 1)
+
+
+def check_memory(request: TrainingRequest | ComparisonRequest, profile: Profile, memory_mb: int) -> None:
+    """Refuse a job whose matrix alone cannot fit."""
+    rows, columns = profile.rows - profile.find(request.target).missing, len(choose_columns(request, profile)[0])
+    needed_mb = rows * (BYTES_PER_CELL * columns + BYTES_PER_ROW) // MB
+    if request.rows_needed == "all" and needed_mb > memory_mb:
+        name = f"'{request.ensemble.algorithm}'" if isinstance(request, TrainingRequest) else "A comparison"
+        names = ", ".join(f"'{other}'" for other, kind in METHODS.items() if kind.rows_needed != "all")
+        raise InvalidInput(
+            f"{name} needs every row in memory, which takes at least {needed_mb:,} MB where a job may have "
+            f"{memory_mb:,}; raise RAREFY_JOB_MEMORY_MB, or train a method that streams the table: {names}."
+        )
 
 
 def check_evaluation(request: EvaluationRequest, card: ModelCard, profile: Profile) -> None:

@@ -8,9 +8,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from service.algorithms.fitting import FitContext, Fitted
-from service.algorithms.fold_fitting import fit_scorer
+from service.algorithms.fold_fitting import FitFunction, fit_scorer
 from service.algorithms.matrix import Matrix
 from service.algorithms.methods.base import Method
+from service.algorithms.sampling.importance_sampling import fit_on_sample
 from service.algorithms.target_encoding import fit_with_target_encoding
 from service.errors import Unavailable
 from service.native.arrays import Floats
@@ -20,6 +21,7 @@ from service.training.preparation.prepared_data import PreparedData
 
 Reporter = Callable[[float, str], None]
 FITTING_SHARE = (0.05, 0.95)  # of a job's progress
+Span = tuple[float, float]  # the part of that share which one batch of fits takes
 
 
 class Fit(NamedTuple):
@@ -28,12 +30,14 @@ class Fit(NamedTuple):
     fold: int | None  # None trains on all the rows
     optional: bool = False  # whether the job can do without it
     deadline: float | None = None  # in seconds since the epoch
+    on_sample: bool = False  # whether a sample of the rows will do
+    is_served: bool = False  # whether a fold's model is wanted too
 
 
 class FitResult(NamedTuple):
     fit: Fit
     seconds: float
-    fitted: Fitted | None = None  # from all the rows
+    fitted: Fitted | None = None  # from all the rows, or from a fold whose model is served
     scores: Floats | None = None  # of a fold's held-out rows or, from all the rows, of the probed ones
     probes: Floats | None = None
     skipped: str | None = None
@@ -44,7 +48,7 @@ class Runner(Protocol):
 
     def report(self, progress: float, stage: str) -> None: ...
 
-    def run(self, prepared: PreparedData, fits: Sequence[Fit]) -> Iterable[FitResult]:
+    def run(self, prepared: PreparedData, fits: Sequence[Fit], span: Span = (0, 1)) -> Iterable[FitResult]:
         """Start the fits in order, report their progress, and give their results in any order."""
 
 
@@ -61,10 +65,10 @@ def run_fit(
         progress(share)
 
     started, samples = time.perf_counter(), prepared.samples
-    context, train = (
-        FitContext(prepared.request.seed, threads, watch),
-        partial(fit_with_target_encoding, fit.method.fit),
-    )
+    context = FitContext(prepared.request.seed, threads, watch)
+    train: FitFunction = partial(fit_with_target_encoding, fit.method.fit)
+    if fit.on_sample and not prepared.is_sample:  # as in a comparison, where other methods need every row
+        train = partial(fit_on_sample, train)
     try:
         watch(0.0)
         if fit.fold is None:
@@ -72,7 +76,9 @@ def run_fit(
             scores = fitted.predictor.predict(samples.x_of(all_probed_rows(prepared))) if prepared.folds else None
             return FitResult(fit, time.perf_counter() - started, fitted, scores)
         fold = prepared.folds[fit.fold]
-        score = fit_scorer(train, samples, fold.train, context)
+        # Models that are served together each get a seed of their own, so that they err differently.
+        served = train(samples.take(fold.train), context.reseeded(fit.fold)) if fit.is_served else None
+        score = served.predictor.predict if served else fit_scorer(train, samples, fold.train, context)
 
         def watched(x: Matrix) -> Floats:
             watch(0.0)
@@ -81,7 +87,7 @@ def run_fit(
         chunks = np.array_split(fold.test, -(-len(fold.test) // prepared.encoder.chunk_rows))
         scores = np.concatenate([watched(samples.x_of(rows)) for rows in chunks])
         probes = probe(prepared, fit.fold, watched)
-        return FitResult(fit, time.perf_counter() - started, scores=scores, probes=probes)
+        return FitResult(fit, time.perf_counter() - started, served, scores, probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:
             raise
@@ -91,14 +97,15 @@ def run_fit(
 class FitProgress:
     """Adds up how far each fit has come."""
 
-    def __init__(self, fits: Sequence[Fit], report: Reporter) -> None:
+    def __init__(self, fits: Sequence[Fit], report: Reporter, span: Span) -> None:
         self._fits, self._report, self._shares = fits, report, [0.0] * len(fits)
+        self._ends = np.interp(span, (0, 1), FITTING_SHARE).tolist()
 
     def update(self, index: int, share: float) -> None:
         if share < 1 and share < self._shares[index] + 0.02:
             return
         self._shares[index] = share
-        fit, (low, high) = self._fits[index], FITTING_SHARE
+        fit, (low, high) = self._fits[index], self._ends
         rows = "all rows" if fit.fold is None else f"fold {fit.fold + 1}"
         self._report(
             low + (high - low) * sum(self._shares) / len(self._fits), f"training {fit.method.algorithm} on {rows}"
@@ -114,8 +121,8 @@ class LocalRunner:
     def report(self, progress: float, stage: str) -> None:
         self._report(progress, stage)
 
-    def run(self, prepared: PreparedData, fits: Sequence[Fit]) -> Iterable[FitResult]:
-        progress, at_once = FitProgress(fits, self.report), min(self.threads, len(fits))
+    def run(self, prepared: PreparedData, fits: Sequence[Fit], span: Span = (0, 1)) -> Iterable[FitResult]:
+        progress, at_once = FitProgress(fits, self.report, span), min(self.threads, len(fits))
 
         def run_one(index: int) -> FitResult:
             result = run_fit(prepared, fits[index], self.threads // at_once, partial(progress.update, index))

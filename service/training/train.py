@@ -8,48 +8,26 @@ import numpy as np
 
 from service import notices
 from service.algorithms.fitting import COMPLETE, Fitted, mean_counts
-from service.algorithms.methods.base import Candidate, Recipe
+from service.algorithms.methods.base import Recipe
 from service.algorithms.predictors.combined import average
 from service.model import Metrics, Model, ModelCard
 from service.model.card import FeatureInfo, Trial
 from service.model.specification_records import MethodRecord
-from service.training.assessment import Assessment, FittedCandidate, HeldOut, assess
+from service.training.assessment import Assessment, HeldOut, assess
 from service.training.evaluation.apply_threshold import with_threshold
-from service.training.preparation.leaks import Leaks, report_leaks
+from service.training.preparation.leaks import Leaks
 from service.training.preparation.prepared_data import PreparedData, prepare
 from service.training.preparation.target import Source
+from service.training.racing import Attempt, fit_all
 from service.training.request import Setup, TrainingRequest
-from service.training.runner import FITTING_SHARE, Fit, FitResult, Runner
+from service.training.runner import FITTING_SHARE, Runner
+
+OUTRUN = "After one fold it added too little to the blend."
 
 
 class Trained(NamedTuple):
     model: Model
     seconds: float
-
-
-class _Attempt(NamedTuple):
-    """A candidate and the results of its fits: on all rows first, then fold by fold."""
-
-    candidate: Candidate
-    results: list[FitResult]
-
-    @property
-    def skipped(self) -> str | None:
-        return next((result.skipped for result in self.results if result.skipped), None)
-
-    @property
-    def seconds(self) -> float:
-        return sum(result.seconds for result in self.results)
-
-    @property
-    def fitted(self) -> Fitted:
-        assert self.results[0].fitted is not None
-        return self.results[0].fitted
-
-    def for_assessment(self) -> FittedCandidate:
-        in_sample, *by_fold = (result.scores for result in self.results if result.scores is not None)
-        probes = np.concatenate([result.probes for result in self.results if result.probes is not None], axis=1)
-        return FittedCandidate(self.fitted.predictor, self.candidate.prior, np.concatenate(by_fold), probes, in_sample)
 
 
 def train(source: Source, request: TrainingRequest, runner: Runner) -> Model:
@@ -61,10 +39,10 @@ def train_each(source: Source, setup: Setup, recipes: Sequence[Recipe], runner: 
     started = time.time()
     runner.report(0.0, "reading the table")
     prepared = prepare(source, setup, runner.threads)
-    leaks, shape = report_leaks(prepared, runner.threads), prepared.samples.shape
+    leaks, shape = prepared.plan.leaks, prepared.samples.shape
     recipes = [recipe.resolved(shape) for recipe in recipes]
-    by_recipe = [[_Attempt(candidate, []) for candidate in recipe.candidates(shape)] for recipe in recipes]
-    _fit_all(prepared, [attempt for attempts in by_recipe for attempt in attempts], runner, started)
+    by_recipe = [[Attempt(candidate) for candidate in recipe.candidates(shape)] for recipe in recipes]
+    fit_all(prepared, by_recipe, runner, started)
 
     prepared = prepared.without_features()
     runner.report(FITTING_SHARE[1], "calibrating and measuring" if prepared.folds else "saving the model")
@@ -74,18 +52,8 @@ def train_each(source: Source, setup: Setup, recipes: Sequence[Recipe], runner: 
     ]
 
 
-def _fit_all(prepared: PreparedData, attempts: list[_Attempt], runner: Runner, started: float) -> None:
-    fits = [
-        Fit(index, method, fold, is_optional, budget_seconds and started + budget_seconds)
-        for index, ((method, _, is_optional, budget_seconds), _) in enumerate(attempts)
-        for fold in (None, *range(len(prepared.folds)))
-    ]
-    for result in sorted(runner.run(prepared, fits), key=lambda done: -1 if done.fit.fold is None else done.fit.fold):
-        attempts[result.fit.candidate].results.append(result)
-
-
-def _assemble(prepared: PreparedData, recipe: Recipe, attempts: list[_Attempt], leaks: Leaks) -> Model:
-    done, held = [attempt for attempt in attempts if not attempt.skipped], HeldOut(prepared) if prepared.folds else None
+def _assemble(prepared: PreparedData, recipe: Recipe, attempts: list[Attempt], leaks: Leaks) -> Model:
+    done, held = [attempt for attempt in attempts if attempt.is_complete], HeldOut(prepared) if prepared.folds else None
     assessment = assess(held, [attempt.for_assessment() for attempt in done]) if held else _blend_by_priors(done)
     # The members of a lone candidate are its own, such as trees. Those of a blend are the candidates.
     fitted, trials = (done[0].fitted, None) if len(attempts) == 1 else _account_for(attempts, assessment, held)
@@ -97,26 +65,25 @@ def _assemble(prepared: PreparedData, recipe: Recipe, attempts: list[_Attempt], 
     return with_threshold(model, prepared.request.rule) if can_choose else model
 
 
-def _blend_by_priors(done: list[_Attempt]) -> Assessment:
+def _blend_by_priors(done: list[Attempt]) -> Assessment:
     """With no held-out rows there is nothing to learn weights from, or to measure."""
     priors = np.array([attempt.candidate.prior for attempt in done])
     weights = priors / priors.sum()
     return Assessment(average([attempt.fitted.predictor for attempt in done], weights), weights)
 
 
-def _account_for(attempts: list[_Attempt], blend: Assessment, held: HeldOut | None) -> tuple[Fitted, list[Trial]]:
+def _account_for(attempts: list[Attempt], blend: Assessment, held: HeldOut | None) -> tuple[Fitted, list[Trial]]:
     weights, trials, kept = iter(blend.blend_weights), [], []
     for attempt in attempts:
-        weight, score = 0.0 if attempt.skipped else next(weights), None
-        if held and not attempt.skipped:
+        weight, score = next(weights) if attempt.is_complete else 0.0, None
+        if held and attempt.is_complete:
             alone = held.measure(attempt.for_assessment().out_of_fold)
             score = alone.average_precision if held.prepared.classes else alone.r2
         if weight:
             kept.append(attempt.fitted.class_counts)
         method = MethodRecord.of(attempt.candidate.method)
-        trials.append(
-            Trial(ensemble=method, weight=weight, score=score, seconds=attempt.seconds, skipped=attempt.skipped)
-        )
+        skipped = OUTRUN if attempt.is_outrun else attempt.skipped
+        trials.append(Trial(ensemble=method, weight=weight, score=score, seconds=attempt.seconds, skipped=skipped))
     stop_reason = next((attempt.skipped for attempt in attempts if attempt.skipped), COMPLETE)
     return Fitted(blend.predictor, len(attempts), len(kept), mean_counts(kept), stop_reason), trials
 
@@ -148,7 +115,8 @@ def _card(
         left_out=prepared.left_out,
         leaks=leaks.columns,
         without_leaks=leaks.figure_without,
-        rows=len(prepared.samples),
+        rows=prepared.rows,
+        sampled_rows=len(prepared.samples) if prepared.is_sample else None,
         ensemble=MethodRecord.of(recipe),
         members=fitted.kept,
         members_asked=fitted.asked,

@@ -15,6 +15,7 @@ from service.algorithms.matrix import Columns
 from service.algorithms.methods.bagging import BalancedRandomForest, SmoteBagging
 from service.algorithms.methods.boosting import AdaBoost, RusBoost
 from service.algorithms.methods.nested import SelfPaced
+from service.algorithms.methods.neural_network import NeuralNetwork
 from service.algorithms.samples import Samples
 from service.errors import Unavailable
 from service.model import warm_up_prediction
@@ -33,6 +34,7 @@ def warm_up() -> None:
     samples = Samples(Columns(x), np.zeros(2, np.int64), np.repeat([1.0, 0.0], [10, 190]), 2)
     for method in (BalancedRandomForest, SmoteBagging, AdaBoost, RusBoost, SelfPaced):
         method(n_estimators=2).fit(samples, FitContext())
+    NeuralNetwork(n_steps=10).fit(samples, FitContext())
     row_patterns(x)
     find_leaks(samples, 2, threads=1)
     Bootstrap(np.ones(200), None).areas(x[:, 0], samples.y == 1)

@@ -119,7 +119,7 @@ def test_types_and_gap_words_can_be_given(read):
 def test_labels_that_differ_in_case_or_spaces_are_one_class(read):
     content = table(["Yes", "No", "yes ", "Yes", "NO", "No", ""])
     merged = read(content)
-    labels = read_labels(merged.path, merged.profile.find("x"))
+    labels = read_labels(merged.table, merged.profile.find("x"))
     assert (labels.classes, labels.codes.tolist()) == (["No", "Yes"], [1, 0, 1, 1, 0, 0, -1])
     assert labels.warnings
     assert "match_case" in merged.warnings
@@ -129,7 +129,7 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class(read):
 @pytest.mark.parametrize("classes", [["-1", "2", "10"], ["0.0", "1.0"], ["0,50", "1,00"], ["100000000000", "2e11"]])
 def test_number_labels_are_sorted_by_value_and_spelled_as_in_the_file(read, small_blocks, classes):
     result = read(table(classes[::-1] * 5 + classes[:1] * 4000))
-    labels = read_labels(result.path, result.profile.find("x"))
+    labels = read_labels(result.table, result.profile.find("x"))
     assert labels.classes == classes
     assert labels.codes[0] == len(classes) - 1
 
@@ -137,7 +137,7 @@ def test_number_labels_are_sorted_by_value_and_spelled_as_in_the_file(read, smal
 def test_too_many_classes_are_refused(read):
     result = read(table([f"c{i}" for i in range(101)] * 2))
     with pytest.raises(InvalidInput, match="limit of 100 classes"):
-        read_labels(result.path, result.profile.find("x"))
+        read_labels(result.table, result.profile.find("x"))
 
 
 def test_the_profile_describes_each_column(read):

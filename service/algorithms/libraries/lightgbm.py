@@ -1,18 +1,21 @@
 """LightGBM, read back through its text model, which is far quicker to parse than its JSON."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import lightgbm
 import numpy as np
+from scipy.special import entr
 
 from service.algorithms.fitting import FitContext
 from service.algorithms.libraries.boosters import BoosterInput
 from service.algorithms.libraries.conversion import LibraryTrees
-from service.native.arrays import Floats
+from service.native.arrays import Floats, Ints
 
 # The bits of a split's `decision_type`.
 IS_CATEGORICAL, DEFAULTS_LEFT, MISSING_IS_NAN = 1, 2, 8
+LEAST_FALL = 3e-4  # of the first loss; where the classes separate, the loss would go on falling to no purpose
 
 
 def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: FitContext) -> lightgbm.Booster:
@@ -28,12 +31,28 @@ def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
         "verbosity": -1,
     }
     categorical = np.flatnonzero(data.categorical).tolist()
-    dataset = lightgbm.Dataset(data.x, data.y, weight=data.weights, categorical_feature=categorical, params=settings)
+    del settings["early_stopping_rounds"]  # the callback below also takes a least fall
 
-    def report(state: Any) -> None:
-        context.progress((state.iteration + 1) / rounds)
+    def dataset(rows: Ints | slice, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
+        x, y, weights = data.x[rows], data.y[rows], None if data.weights is None else data.weights[rows]
+        return lightgbm.Dataset(x, y, reference, weights, categorical_feature=categorical, params=settings)
 
-    return lightgbm.train(settings, dataset, rounds, callbacks=[report], keep_training_booster=True)
+    callbacks: list[Callable[[Any], None]] = [lambda state: context.progress((state.iteration + 1) / rounds)]
+    if data.stopping is None:
+        return lightgbm.train(settings, dataset(slice(None)), rounds, callbacks=callbacks, keep_training_booster=True)
+    learned = dataset(data.stopping.train)
+    patience, least_fall = parameters["early_stopping_rounds"], LEAST_FALL * _blind_loss(data)
+    callbacks.append(lightgbm.early_stopping(patience, verbose=False, min_delta=least_fall))
+    watched = [dataset(data.stopping.test, learned)]
+    return lightgbm.train(settings, learned, rounds, watched, callbacks=callbacks, keep_training_booster=True)
+
+
+def _blind_loss(data: BoosterInput) -> float:
+    """The loss of a model with no trees. A regression's targets are standard scores."""
+    if not data.n_classes:
+        return 1.0
+    totals = np.bincount(data.y.astype(np.int64), data.weights)
+    return float(entr(totals / totals.sum()).sum())
 
 
 def convert(booster: lightgbm.Booster, data: BoosterInput) -> tuple[LibraryTrees, Floats]:

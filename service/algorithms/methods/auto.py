@@ -10,6 +10,7 @@ from service.algorithms.methods.bagging import Bagging, ExtraTrees, UnderBagging
 from service.algorithms.methods.base import BOTH_TASKS, About, Candidate, Method, Recipe, tag
 from service.algorithms.methods.gradient_boosting import LightGbm
 from service.algorithms.methods.nested import SelfPaced
+from service.algorithms.methods.neural_network import NeuralNetwork
 from service.algorithms.methods.single import (
     Estimator,
     LinearEstimator,
@@ -24,7 +25,8 @@ from service.algorithms.samples import Shape
 KERNEL_ROWS = 2_000  # in a bag, since an SVM's time grows with their square
 LINEAR_ROWS = 200_000  # its matrix is dense, with up to 50 columns for each category
 FOREST_ROWS = 100_000  # for each tree
-SMALL_TABLE_ROWS = 15_000
+SMALL_TABLE_ROWS = LARGE_TABLE_ROWS = 15_000
+ENOUGH_TELLING_ROWS, MANY_TELLING_ROWS = 500, 6_000
 SELF_PACED_CELLS = 100_000  # in a bag; beyond this, there are fewer members
 
 
@@ -32,14 +34,48 @@ class Auto(Recipe):
     """The default, and the most accurate: it trains several kinds of model and blends them."""
 
     about = About("automatic", "Caruana et al. 2004", BOTH_TASKS)
+    rows_needed = "hard_sample"
     algorithm: Literal["auto"] = tag("auto")
 
     time_budget_seconds: float | None = Field(None, gt=0, le=1e6)
     """Stops training candidates after this long, and blends those that are complete. The first always completes."""
 
     def candidates(self, shape: Shape) -> list[Candidate]:
-        first, *others = _portfolio(shape)
+        first, *others = _large_portfolio(shape) if shape.rows > LARGE_TABLE_ROWS else _portfolio(shape)
         return [first, *(each._replace(is_optional=True, budget_seconds=self.time_budget_seconds) for each in others)]
+
+
+def has_many_telling_rows(shape: Shape) -> bool:
+    return _telling_rows(shape) >= MANY_TELLING_ROWS
+
+
+def _telling_rows(shape: Shape) -> int:
+    """Those outside the commonest class, or all of a regression's."""
+    return shape.rows - max(shape.class_sizes, default=0)
+
+
+def _large_portfolio(shape: Shape) -> list[Candidate]:
+    telling, outputs = _telling_rows(shape), len(shape.class_sizes) if len(shape.class_sizes) > 2 else 1
+    boosting = LightGbm(
+        n_estimators=max(600 // outputs, 100),
+        learning_rate=0.06 if telling < 10_000 and outputs == 1 else 0.1,
+        num_leaves=int(np.clip(math.sqrt(telling) / 3, 31, 63)),
+        colsample_bytree=round(float(np.clip(2.5 / math.sqrt(shape.columns), 0.1, 1)), 2),
+        max_cat_to_onehot=64,
+        early_stopping_rounds=25,
+    )
+    network = NeuralNetwork(n_steps=int(np.clip(shape.rows / 25, 1_000, 4_000)))
+    if telling >= ENOUGH_TELLING_ROWS:
+        candidates = [Candidate(network, 0.35), Candidate(boosting, 0.65)]
+    else:  # too few rows to tell when to stop, and few enough for simple models to count
+        trees = _self_paced(shape, 50, 0.5, TreeEstimator(max_features=0.5))
+        candidates = [
+            Candidate(_linear(shape), 0.2),
+            Candidate(_boosting(shape, telling), 0.3),
+            Candidate(trees, 0.3),
+            Candidate(network, 0.2),
+        ]
+    return [candidate._replace(is_for_large_tables=True) for candidate in candidates]
 
 
 def _portfolio(shape: Shape) -> list[Candidate]:

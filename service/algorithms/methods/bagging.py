@@ -17,6 +17,7 @@ from service.algorithms.methods.base import (
     NeighbourCount,
     SamplingRatio,
     Share,
+    UnderSampling,
     tag,
 )
 from service.algorithms.methods.learners import (
@@ -147,7 +148,7 @@ class ExtraTrees(RandomForest):
         return super().learner().model_copy(update={"splitter": "random"})
 
 
-class BalancedRandomForest(Forest):
+class BalancedRandomForest(Forest, UnderSampling):
     """The quickest good choice when the rare class is very rare and the table is large."""
 
     about = About("bagging", "Chen, Liaw and Breiman 2004", CLASSIFICATION)
@@ -162,7 +163,7 @@ class BalancedRandomForest(Forest):
         return under_sampler(samples.strata, self.sampling_ratio, replace=True)
 
 
-class UnderBagging(BaggedEstimators):
+class UnderBagging(BaggedEstimators, UnderSampling):
     """Every rare row with a few common ones in each bag: quick, and it lets a slow learner take on a large table."""
 
     about = About("bagging", "Wang and Yao 2009", CLASSIFICATION)

@@ -11,6 +11,7 @@ from service.errors import InvalidInput
 
 LearningTask = Literal["classification", "regression"]
 Family = Literal["automatic", "bagging", "boosting", "gradient boosting", "nested", "mixed", "single"]
+RowsNeeded = Literal["all", "even_sample", "hard_sample"]  # a sample has all the rare rows, if they are few
 CLASSIFICATION: tuple[LearningTask, ...] = ("classification",)
 REGRESSION: tuple[LearningTask, ...] = ("regression",)
 BOTH_TASKS = CLASSIFICATION + REGRESSION
@@ -64,12 +65,14 @@ class Candidate(NamedTuple):
     prior: float = 1.0  # its share of the blend before any held-out score is known
     is_optional: bool = False  # whether the job can do without it
     budget_seconds: float | None = None  # from the start of the job
+    is_for_large_tables: bool = False  # then it learns from a sample of the rows, and is raced against its like
 
 
 class Recipe(Specification):
     """What a job's `ensemble` names. A subclass's docstring is the line on when to choose it, which clients see."""
 
     about: ClassVar[About]
+    rows_needed: ClassVar[RowsNeeded] = "all"  # of a table that is too large to hold
     algorithm: str
 
     @abstractmethod
@@ -99,6 +102,12 @@ class Method(Recipe):
 
     def candidates(self, shape: Shape) -> list[Candidate]:
         return [Candidate(self)]
+
+
+class UnderSampling(Method):
+    """A method whose members each see only a few of the common rows."""
+
+    rows_needed = "even_sample"
 
 
 def require_task(name: str, tasks: tuple[LearningTask, ...], shape: Shape) -> None:

@@ -16,6 +16,7 @@ from service.algorithms.methods.base import (
     Members,
     NeighbourCount,
     SamplingRatio,
+    UnderSampling,
     tag,
 )
 from service.algorithms.methods.single import Estimator, OfEstimators, TreeEstimator
@@ -83,7 +84,7 @@ class AdaCost(Boosted):
         return AdaCostRule(samples, self.learning_rate, costs)
 
 
-class RusBoost(Boosted):
+class RusBoost(Boosted, UnderSampling):
     """Boosting on a fresh under-sample in each round: the quickest way to boost a large, very uneven table."""
 
     about = About("boosting", "Seiffert et al. 2010", CLASSIFICATION)

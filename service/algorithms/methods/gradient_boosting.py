@@ -95,3 +95,7 @@ class LightGbm(Booster):
     """The most bins for a column; fewer are quicker."""
     extra_trees: bool = False
     """Whether each split tries one random cut of each column, which gives a smoother model."""
+    max_cat_to_onehot: int = Field(4, ge=1, le=256)
+    """A category of up to so many values is split one against the rest, which overfits less than any subset does."""
+    early_stopping_rounds: int | None = Field(None, ge=1, le=1_000)
+    """If set, an eighth of the rows is held back, and training stops once their loss has not fallen for so long."""

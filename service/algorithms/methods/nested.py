@@ -10,7 +10,7 @@ from service.algorithms.ensembles.bagging_loop import MembersFit, equal_members,
 from service.algorithms.ensembles.cascades import cascade_sampler, fit_cascade, self_paced_sampler
 from service.algorithms.fitting import FitContext, Fitted
 from service.algorithms.methods.bagging import reduced_rows
-from service.algorithms.methods.base import CLASSIFICATION, About, Members, Method, SamplingRatio, tag
+from service.algorithms.methods.base import CLASSIFICATION, About, Members, SamplingRatio, UnderSampling, tag
 from service.algorithms.methods.boosting import AdaBoost
 from service.algorithms.methods.gradient_boosting import LightGbm, XgBoost
 from service.algorithms.methods.single import OfEstimators
@@ -21,7 +21,7 @@ from service.algorithms.sampling.samplers import under_sampler
 CELLS_WORTH_THREADS = 100_000  # in a bag; a smaller round of boosting is mostly Python, which threads only fight over
 
 
-class OfBoosters(Method):
+class OfBoosters(UnderSampling):
     n_estimators: Members = 10
     sampling_ratio: SamplingRatio = 1.0
     member: Annotated[AdaBoost | XgBoost | LightGbm, Field(discriminator="algorithm")] = AdaBoost()
@@ -76,7 +76,7 @@ class BalanceCascade(OfBoosters):
         return fit_cascade(samples, bags, fit, self.n_estimators, context, remember=False)
 
 
-class SelfPaced(OfEstimators):
+class SelfPaced(OfEstimators, UnderSampling):
     """Under-sampling that moves toward the hard rows: usually the most precise of the resampling methods."""
 
     about = About("nested", "Liu et al. 2020", CLASSIFICATION)

@@ -1,6 +1,6 @@
 """Every method that is not made of other methods. A new one is listed here."""
 
-from service.algorithms.methods import bagging, boosting, gradient_boosting, nested, single
+from service.algorithms.methods import bagging, boosting, gradient_boosting, nested, neural_network, single
 
 Standalone = (
     bagging.Bagging
@@ -29,4 +29,5 @@ Standalone = (
     | single.Knn
     | single.NaiveBayes
     | single.Svm
+    | neural_network.NeuralNetwork
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from service.algorithms.matrix import Matrix
 from service.algorithms.predictors.base import FloatVector, IntVector, StoredData, finite, require, within
-from service.native.arrays import Floats, Ints
+from service.native.arrays import Floats, Ints, Singles
 from service.native.jit import kernel
 
 MAX_INDICATORS = 50  # per category column; codes rank by frequency, so these are its commonest values
@@ -35,7 +35,14 @@ class Design(StoredData):
         return len(self.source)
 
     def apply(self, x: Matrix) -> Floats:
-        return _expand(x.T, self.source, self.term, self.centre, self.scale)
+        dense = np.empty((len(x), self.width))
+        _expand(x.T, self.source, self.term, self.centre, self.scale, dense)
+        return dense
+
+    def apply_single(self, x: Matrix) -> Singles:
+        dense = np.empty((len(x), self.width), np.float32)
+        _expand(np.ascontiguousarray(x.T), self.source, self.term, self.centre, self.scale, dense)
+        return dense
 
     def check(self, columns: int) -> None:
         require(self.source.shape == self.term.shape == self.centre.shape == self.scale.shape, "design")
@@ -82,8 +89,7 @@ def _centre_and_scale(values: Floats, robust: bool) -> tuple[float, float]:
 
 
 @kernel
-def _expand(columns: Floats, source: Ints, term: Ints, centre: Floats, scale: Floats) -> Floats:
-    dense = np.empty((columns.shape[1], len(source)))
+def _expand(columns: Floats, source: Ints, term: Ints, centre: Floats, scale: Floats, dense: Floats | Singles) -> None:
     for first in range(0, len(dense), 64):  # in tiles, since this transposes
         for entry in range(len(source)):
             for row in range(first, min(first + 64, len(dense))):
@@ -99,4 +105,3 @@ def _expand(columns: Floats, source: Ints, term: Ints, centre: Floats, scale: Fl
                     if term[entry] == Term.SQUASHED:
                         scaled /= np.sqrt(1 + (scaled / SOFT_LIMIT) ** 2)
                     dense[row, entry] = scaled**2 if term[entry] == Term.SQUARE else scaled
-    return dense

@@ -15,12 +15,13 @@ from service.api.server.runtime import Parts, Runtime
 from service.errors import DiskFull, NotFound, QueueFull, TooLarge, UnsupportedType
 from service.jobs.queue import Submission
 from service.model import ModelCard
+from service.settings import Settings
 from service.store.aliases import get_model
 from service.store.database.orm import DatasetRow, JobKind
 from service.store.database.queries import get
 from service.tables import Profile
 from service.training.request import ComparisonRequest, EvaluationRequest, TrainingRequest
-from service.training.request_checks import check_evaluation, check_request
+from service.training.request_checks import check_evaluation, check_memory, check_request
 
 router = APIRouter(
     prefix="/v1",
@@ -83,13 +84,13 @@ def train(body: Annotated[TrainingJob, TRAINING_EXAMPLES], parts: Parts, key: Id
 
     The Schema tab lists every method under `ensemble`, each with its own parameters.
     """
-    return submit(parts, "train", body, key, lambda profile: check_request(body, profile))
+    return submit(parts, "train", body, key, partial(_check_training, body, parts.settings))
 
 
 @router.post("/comparisons", status_code=202)
 def compare(body: Annotated[ComparisonJob, COMPARISON_EXAMPLES], parts: Parts, key: IdempotencyKey = None) -> Job:
     """Train several ensembles on the same folds. The job's `result` is a leaderboard, with a model for each entry."""
-    return submit(parts, "compare", body, key, lambda profile: check_request(body, profile))
+    return submit(parts, "compare", body, key, partial(_check_training, body, parts.settings))
 
 
 @router.post("/models/{model_id}/evaluations", status_code=202)
@@ -105,6 +106,13 @@ def evaluate(
     job fails on the model's own table, such as payments.csv: upload newer rows, or read the model's own `metrics`.
     """
     return submit_on_model(parts, "evaluate", body, key, partial(check_evaluation, body), model_id)
+
+
+def _check_training(body: TrainingJob | ComparisonJob, settings: Settings, profile: Profile) -> None:
+    check_request(body, profile)
+    # The default limit follows this machine's memory, which says nothing of a cluster's.
+    if settings.dask_scheduler is None or "job_memory_mb" in settings.model_fields_set:
+        check_memory(body, profile, settings.job_memory_mb)
 
 
 def submit_on_model(

@@ -19,7 +19,7 @@ def with_ripeness(split: Split, table: TrainingTable, gap: float | None) -> Spli
     """A split in time that says which rows are too recent: those of the last `gap`, or else any that look it."""
     assert split.column is not None
     last = ripe_until(table.source, split.column, table.target, gap)
-    unripe = 0 if last is None else int((table.numbers(split.column) > last).sum())
+    unripe = 0 if last is None else table.target.count(table.numbers(split.column) > last)
     return split.model_copy(update={"gap": gap or 0.0, "unripe_rows": unripe, "ripe_until": last})
 
 

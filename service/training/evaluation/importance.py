@@ -20,9 +20,17 @@ def probed_rows(prepared: PreparedData, fold: int) -> tuple[Ints, Ints]:
     test, labels = prepared.folds[fold].test, prepared.samples.labels
     rng = np.random.default_rng([prepared.request.seed, fold])
     size = np.clip(PROBES // len(prepared.encoder.features) // len(prepared.folds), *PROBED_ROWS)
-    present = np.unique(labels[test])
-    rows = np.concatenate([rng.permutation(test[labels[test] == k])[: max(size // len(present), 1)] for k in present])
-    return rows, rng.choice(test, len(rows))
+    by_class = [test[labels[test] == label] for label in np.unique(labels[test])]
+    count = max(size // len(by_class), 1)
+    if not prepared.is_sample:
+        rows = np.concatenate([rng.permutation(own)[:count] for own in by_class])
+        return rows, rng.choice(test, len(rows))
+
+    def by_weight(own: Ints, count: int) -> Ints:  # since a sample has more than its share of hard rows
+        return rng.choice(own, count, p=prepared.weights[own] / prepared.weights[own].sum())
+
+    rows = np.concatenate([by_weight(own, count) for own in by_class])
+    return rows, by_weight(test, len(rows))
 
 
 def all_probed_rows(prepared: PreparedData) -> Ints:

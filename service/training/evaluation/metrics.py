@@ -7,7 +7,7 @@ import numpy as np
 from service.model.card import ClassMetrics, Metrics
 from service.native.arrays import Floats, Ints
 from service.training.evaluation.bootstrap import Bootstrap, macro_average
-from service.training.evaluation.threshold_curve import f_beta, ratio
+from service.training.evaluation.threshold_curve import ThresholdCurve, f_beta, ratio
 
 PROBABILITY_FLOOR = 1e-15  # keeps the log loss finite
 
@@ -65,6 +65,16 @@ def score_metrics(
         for k, name in enumerate(classes)
     }
     return Metrics(rows=len(labels), per_class=per_class if len(classes) > 2 else None, **_headline(figures, baselines))
+
+
+def headline_figure(scores: Floats, y: Floats, weights: Floats, positive: int) -> float:
+    """Average precision or R², with no interval, for choosing among fits."""
+    if scores.shape[1] == 1:
+        variance = weights @ (y - np.average(y, weights=weights)) ** 2 if len(y) else 0
+        return float(1 - weights @ (scores[:, 0] - y) ** 2 / variance) if variance else 0.0
+    judged = [k for k in judged_classes(scores.shape[1], positive) if k in y]
+    curves = [ThresholdCurve.of(scores[:, k], y == k, weights) for k in judged]
+    return float(np.mean([np.diff(curve.recall) @ curve.precision[1:] for curve in curves] or 0.0))
 
 
 def judged_classes(n_classes: int, positive: int) -> list[int]:

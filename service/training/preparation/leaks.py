@@ -13,7 +13,7 @@ from service.native.arrays import Bytes, Flags, Floats, Ints
 from service.native.jit import kernel
 from service.notices import Notice
 from service.training.dependence.pilot_forest import Pilot, PilotSetup, describe, figure_name
-from service.training.preparation.prepared_data import PreparedData
+from service.training.preparation.training_table import TrainingTable
 
 SCANNED_ROWS = 20_000  # of each class
 MOST_COARSE_BINS = 48
@@ -31,18 +31,17 @@ class Leaks(NamedTuple):
     warnings: list[Notice]
 
 
-def report_leaks(prepared: PreparedData, threads: int) -> Leaks:
+def report_leaks(table: TrainingTable, threads: int) -> Leaks:
     """The suspects, and what a quick forest gets without them, since they make the model's own figures worthless."""
-    samples, encoder = prepared.samples, prepared.encoder
+    samples, encoder = table.samples, table.encoder
     found = find_leaks(samples, len(encoder.columns), threads)
-    found = {index: why for index, why in found.items() if encoder.columns[index].name not in prepared.request.include}
+    found = {index: why for index, why in found.items() if encoder.columns[index].name not in table.included}
     notes = [ColumnNote(name=encoder.columns[index].name, reason=reason) for index, reason in found.items()]
     warnings = [notices.LEAK(column=note.name, reason=note.reason[0].lower() + note.reason[1:]) for note in notes]
-    if not found or not prepared.folds:
+    if not found or not table.setup.is_validated:
         return Leaks(notes, None, warnings)
     hidden = [column for index in found for column in encoder.columns_of(index)]
-    pilot = Pilot(samples, prepared.weights, prepared.positive, prepared.request.seed)
-    (outcome,) = pilot.run([PilotSetup(samples.ties, hidden)], threads)
+    (outcome,) = Pilot.of(table).run([PilotSetup(samples.ties, hidden)], threads)
     warnings.append(notices.FIGURE_WITHOUT_LEAKS(figure=describe(outcome.figure, samples)))
     return Leaks(notes, {figure_name(samples): outcome.figure}, warnings)
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from service import notices
 from service.algorithms.matrix import Columns, class_means
+from service.algorithms.methods.auto import has_many_telling_rows
 from service.algorithms.samples import Samples
+from service.algorithms.sampling.importance_sampling import sample_size
 from service.algorithms.splits import Fold
 from service.model.card import ColumnNote, Split
 from service.model.encoding import Encoder
 from service.model.out_of_fold import CrossFit
+from service.model.validation_methods import AutoValidation
 from service.native.arrays import Floats
 from service.notices import Notice
 from service.training.dependence.lasting_features import harmful_ids, with_lasting_features
@@ -19,11 +22,13 @@ from service.training.dependence.split_choice import choose_split
 from service.training.dependence.split_ties import under_split
 from service.training.preparation.column_selection import overruled_categories
 from service.training.preparation.folds import make_folds
+from service.training.preparation.leaks import Leaks, report_leaks
 from service.training.preparation.target import Source, read_amounts
 from service.training.preparation.training_table import TrainingTable, read_training_table
 from service.training.request import Setup
 
 FEW_RARE_ROWS = 20
+FEW_FOLDS = 3
 TYPICAL_CELLS, TYPICAL_ROWS = 200_000, (100, 1_000)  # the sample that the typical row comes from
 
 
@@ -32,6 +37,7 @@ class Plan(NamedTuple):
 
     split: Split
     harmful_ids: list[ColumnNote]
+    leaks: Leaks
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,7 @@ class PreparedData:
     positive: int  # matters only with two classes
     encoder: Encoder
     samples: Samples
+    rows: int  # of the dataset, which are more than the samples if those are drawn from them
     typical_row: Floats
     weights: Floats  # how many real rows each row stands for
     amounts: dict[str, Floats]
@@ -51,6 +58,10 @@ class PreparedData:
     left_out: list[ColumnNote]
     warnings: list[Notice]
 
+    @property
+    def is_sample(self) -> bool:
+        return self.rows > len(self.samples)
+
     def without_features(self) -> "PreparedData":
         """For the work after the fits, which can use the room that the matrix takes."""
         no_columns = Columns(np.empty((len(self.samples), 0)))
@@ -58,18 +69,19 @@ class PreparedData:
 
 
 def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None = None) -> PreparedData:
-    table = read_training_table(source, request)
-    split = plan.split if plan else choose_split(table, threads)
-    table = under_split(table, split)
-    table = with_lasting_features(table, split)
+    whole = read_training_table(source, request, threads)
+    split = plan.split if plan else choose_split(whole, threads)
+    whole = with_lasting_features(under_split(whole, split), split)
+    size = sample_size(whole.samples.shape) if request.rows_needed == "hard_sample" else None
+    table = whole.sampled(size, threads) if size else whole
+    split = _with_fewer_folds(split, table)
     folds, cross_fit, fold_warnings = make_folds(split, table.samples, request.seed)
-    plan = plan or Plan(split, harmful_ids(table, split, threads))
-    table = table.with_features([], plan.harmful_ids)
+    harmful = plan.harmful_ids if plan else harmful_ids(whole, split, threads)
+    whole = whole.with_features([], harmful)
+    table = table.with_features([], harmful) if size else whole
+    plan = plan or Plan(split, harmful, report_leaks(whole, threads))
 
-    samples, target, weights = table.samples, table.target, table.weights
-    if request.weight_column is not None:
-        # A class's overall weight is for the calibrator to apply. In the fit it would undo the resampling.
-        samples = replace(samples, weights=weights / class_means(weights, samples.labels))
+    samples, target, weights = _weighed_samples(table), table.target, table.weights
     overruled = overruled_categories(request, source.profile, table.left_out)
     return PreparedData(
         request=request,
@@ -79,14 +91,34 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
         positive=table.positive,
         encoder=table.encoder,
         samples=samples,
-        typical_row=_typical_row(table),
+        rows=target.count(),
+        typical_row=_typical_row(whole),
         weights=weights,
-        amounts=read_amounts(request.cost_columns, source, target),
+        amounts=read_amounts(request.cost_columns, table.source, target),
         folds=folds,
         cross_fit=cross_fit,
         left_out=table.left_out,
         warnings=[*target.warnings, *_size_warnings(samples), *fold_warnings, *overruled],
     )
+
+
+def _with_fewer_folds(split: Split, table: TrainingTable) -> Split:
+    """Where `auto` has many rare rows, a few folds measure it as well as more would. A job's own count stands."""
+    setup = table.setup
+    is_open = isinstance(setup.validation, AutoValidation) and "folds" not in setup.validation.model_fields_set
+    has_plenty = setup.rows_needed == "hard_sample" and has_many_telling_rows(table.samples.shape)
+    return split.model_copy(update={"folds": FEW_FOLDS}) if is_open and has_plenty and split.method != "time" else split
+
+
+def _weighed_samples(table: TrainingTable) -> Samples:
+    """A class's overall weight in `weight_column` is for the calibrator to apply, and not for the fit."""
+    samples, column, weights = table.samples, table.setup.weight_column, None
+    if table.setup.rows_needed == "hard_sample":
+        weights = table.target.stands_for
+    if column is not None:
+        given = table.numbers(column)
+        weights = given / class_means(given, samples.labels) * (1 if weights is None else weights)
+    return samples if weights is None else replace(samples, weights=weights)
 
 
 def _typical_row(table: TrainingTable) -> Floats:

@@ -35,9 +35,15 @@ class TargetValues:
     y: Floats
     classes: list[str]  # empty for regression
     warnings: list[Notice]
+    stands_for: Floats | None = None  # in a sample, how many of the dataset's rows each one does
 
     def without(self, unwanted: Flags) -> "TargetValues":
-        return replace(self, rows=self.rows[~unwanted], y=self.y[~unwanted])
+        stands_for = None if self.stands_for is None else self.stands_for[~unwanted]
+        return replace(self, rows=self.rows[~unwanted], y=self.y[~unwanted], stands_for=stands_for)
+
+    def count(self, rows: Flags | slice = slice(None)) -> int:
+        """How many of the dataset's rows these stand for."""
+        return len(self.y[rows]) if self.stands_for is None else round(self.stands_for[rows].sum())
 
     def with_warning(self, warning: Notice) -> "TargetValues":
         return replace(self, warnings=[*self.warnings, warning])
@@ -46,7 +52,7 @@ class TargetValues:
 def read_target(source: Source, column: ColumnProfile, has_classes: bool) -> TargetValues:
     if not has_classes:
         return labelled_rows(column.name, source.numbers(column.name), [])
-    labels = read_labels(source.path, column)
+    labels = read_labels(source.table, column)
     return labelled_rows(column.name, np.where(labels.codes < 0, np.nan, labels.codes), labels.classes, labels.warnings)
 
 
@@ -62,6 +68,8 @@ def true_weights(population: Population, source: Source, target: TargetValues, p
     """How many real rows each row stands for. Under a base rate the positive rows keep their count."""
     column = population.weight_column
     weights = np.ones(len(target.y)) if column is None else source.numbers(column)[target.rows]
+    if target.stands_for is not None:
+        weights *= target.stands_for
     if population.base_rate is not None:
         is_positive, odds = target.y == positive, population.base_rate / (1 - population.base_rate)
         weights[~is_positive] *= weights[is_positive].sum() / odds / weights[~is_positive].sum()

@@ -8,14 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from service import notices
+from service.algorithms.fitting import FitContext
 from service.algorithms.matrix import Columns, Matrix
 from service.algorithms.samples import Samples
+from service.algorithms.sampling.importance_sampling import PILOT_ROWS, Sample, draw_sample, hard_sample, learn_hardness
 from service.algorithms.splits import Ties
 from service.model.card import ColumnNote
 from service.model.encoding import Encoder, Feature, as_numbers, bare_feature, learn_feature
 from service.native.arrays import Flags, Floats, Ints
 from service.notices import Notice
-from service.tables import ColumnProfile, read_table
+from service.tables import ColumnProfile
 from service.training.preparation.column_selection import (
     ROW_NUMBER,
     choose_columns,
@@ -24,6 +26,7 @@ from service.training.preparation.column_selection import (
     resolve_names,
 )
 from service.training.preparation.duplicates import copy_groups, oversampled_copies, row_patterns
+from service.training.preparation.streaming import SampledSource, stream_hardness, streamed_size
 from service.training.preparation.target import CELLS_PER_READ, Source, TargetValues, read_target, true_weights
 from service.training.request import Setup
 from service.training.request_checks import find_label, task_of
@@ -50,7 +53,7 @@ class TrainingTable:
     def positive(self) -> int:
         if self.setup.positive_label is not None:
             return find_label(self.setup.positive_label, self.target.classes) or 0
-        return int(len(self.target.classes) == 2 and self.samples.sizes[1] <= self.samples.sizes[0])
+        return int(len(self.target.classes) == 2 and 2 * self.target.count(self.target.y == 1) <= self.target.count())
 
     @cached_property
     def weights(self) -> Floats:
@@ -85,6 +88,14 @@ class TrainingTable:
         rows, target = np.flatnonzero(~unwanted), self.target.without(unwanted)
         return replace(self, target=target, x=Columns(self.x, rows).gathered(), ties=self.ties.take(rows))
 
+    def sampled(self, size: int, threads: int) -> "TrainingTable":
+        samples = replace(self.samples, weights=self.target.stands_for)
+        rows, weights = hard_sample(samples, size, FitContext(self.setup.seed, threads))
+        unwanted = np.ones(len(samples), np.bool_)
+        unwanted[rows] = False
+        kept = self.without_rows(unwanted)
+        return replace(kept, target=replace(kept.target, stands_for=weights))
+
     def without_empty_classes(self) -> "TrainingTable":
         present, labels = np.unique(self.samples.labels, return_inverse=True)
         classes = [self.target.classes[label] for label in present]
@@ -110,13 +121,35 @@ class TrainingTable:
         return replace(self, encoder=encoder, x=encoder.derive(x), left_out=[*self.left_out, *left_out])
 
 
-def read_training_table(source: Source, setup: Setup) -> TrainingTable:
+def read_training_table(source: Source, setup: Setup, threads: int = 1) -> TrainingTable:
     column = source.column(setup.target)
     target = read_target(source, column, task_of(setup, column) == "classification")
     columns, left_out = choose_columns(setup, source.profile)
+    if setup.rows_needed != "all" and (size := streamed_size(len(target.y), len(columns))):
+        source, target = _streamed(source, setup, columns, target, size, threads)
     table = TrainingTable(source, setup, target, *_read_features(source, columns, target), left_out)
     table = table.with_features([], _copied_counters(table, columns))
     return _settle_copies(table) if setup.is_validated and setup.copied_rows != "ignore" else table
+
+
+def _streamed(
+    source: Source, setup: Setup, columns: list[ColumnProfile], target: TargetValues, size: int, threads: int
+) -> tuple[Source, TargetValues]:
+    """A sample in place of the dataset. It is large enough to show how the rows depend on each other."""
+    context = FitContext(setup.seed, threads)
+    labels = target.y.astype(np.int64) if target.classes else np.zeros(len(target.y), np.int64)
+
+    def drawn(sample: Sample) -> tuple[Source, TargetValues]:
+        kept = replace(target, rows=np.arange(len(sample.rows)), y=target.y[sample.rows], stands_for=sample.weights)
+        return SampledSource.of(source, target.rows[sample.rows]), kept
+
+    if setup.rows_needed == "even_sample" or not target.classes:
+        return drawn(draw_sample(labels, size, context.rng(2)))
+    few, their_target = drawn(draw_sample(labels, PILOT_ROWS, context.rng(2)))
+    encoder, x = _read_features(few, columns, their_target)
+    hardness = learn_hardness(Samples(Columns(x), encoder.levels, their_target.y, len(target.classes)), context)
+    judged = stream_hardness(source, encoder, hardness, target.rows, labels, threads)
+    return drawn(draw_sample(labels, size, context.rng(3), judged + judged.mean()))  # so half is drawn evenly
 
 
 def _read_features(source: Source, columns: list[ColumnProfile], target: TargetValues) -> tuple[Encoder, Matrix]:
@@ -126,7 +159,7 @@ def _read_features(source: Source, columns: list[ColumnProfile], target: TargetV
     x, features = np.empty((len(target.rows), width), order="F"), list[Feature]()
     step = max(CELLS_PER_READ // source.profile.rows, 1)
     for start in range(0, len(columns), step):
-        table = read_table(source.path, [column.name for column in columns[start : start + step]])
+        table = source.table.select([column.name for column in columns[start : start + step]])
         if len(target.rows) < table.num_rows:
             table = table.take(target.rows)
         for column in schema[start : start + step]:
@@ -154,8 +187,8 @@ def _settle_copies(table: TrainingTable) -> TrainingTable:
     patterns, is_detected = row_patterns(table.x), table.setup.copied_rows == "detect"
     if patterns.max() + 1 == len(patterns):
         return table
-    # Weights already say what each copy is worth.
-    if is_detected and table.target.classes and table.setup.weight_column is None:
+    # Weights already say what each copy is worth, and a sample has lost the copies of its common rows.
+    if is_detected and table.target.classes and table.setup.weight_column is None and table.target.stands_for is None:
         surplus = oversampled_copies(table.x, table.samples.labels, patterns)
         if surplus.any():
             table, patterns = table.without_rows(surplus), patterns[~surplus]
