@@ -200,6 +200,10 @@ LEAK = Wording(
     "`exclude`.",
 )
 FIGURE_WITHOUT_LEAKS = Wording("figure_without_leaks", "Without the suspect columns, a quick forest gets {figure}.")
+UNCONSTRAINED_BASELINE = Wording(
+    "unconstrained_baseline",
+    "This linear baseline does not obey `monotonic`; serve another of the comparison's models.",
+)
 STOPPED_EARLY = Wording("stopped_early", "{kept} of {asked} members were kept. {reason}")
 PRECISION_OUT_OF_REACH = Wording(
     "precision_out_of_reach", "No threshold reaches a precision of {wanted:g}; the best, {best:.3g}, was chosen."

@@ -24,6 +24,7 @@ class Shape(NamedTuple):
     rows: int
     columns: int
     class_sizes: tuple[int, ...]  # empty for regression
+    is_constrained: bool = False  # whether any column is monotonic
 
 
 class Synthetic(NamedTuple):
@@ -50,6 +51,8 @@ class Samples:
     n_classes: int  # 0 for regression
     weights: Floats | None = None
     ties: Ties = field(default_factory=Ties)
+    # For each column, 1 if the second class's score or the prediction may only rise along it, -1 if only fall, or 0.
+    directions: Ints | None = None  # None if no column is monotonic
     _derived: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: RLock = field(default_factory=RLock, init=False, repr=False)
 
@@ -78,7 +81,8 @@ class Samples:
 
     @property
     def shape(self) -> Shape:
-        return Shape(len(self), len(self.levels), tuple(self.sizes.tolist()) if self.n_classes else ())
+        class_sizes = tuple(self.sizes.tolist()) if self.n_classes else ()
+        return Shape(len(self), len(self.levels), class_sizes, self.directions is not None)
 
     def derived(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self._lock:

@@ -10,6 +10,8 @@ from service.model.specification_records import MethodRecord, RuleRecord
 from service.notices import Notice
 from service.tables import ColumnType
 
+Direction = Literal["increasing", "decreasing"]
+
 
 class Described(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
@@ -166,6 +168,8 @@ class ModelCard(Described):
     """The columns that a prediction needs."""
     left_out: list[ColumnNote] = []
     """The columns that it does not use. A job's `include` brings one back."""
+    monotonic: dict[str, Direction] = Field({}, examples=[{}])
+    """The columns along which the positive class's probability, or the prediction, moves only one way."""
     leaks: list[ColumnNote] = []
     """Features that nearly give the label away. A job's `exclude` removes one."""
     without_leaks: dict[str, float] | None = Field(None, examples=[None])

@@ -7,6 +7,7 @@ from pydantic import Field
 from service.algorithms.catalogue import Ensemble
 from service.algorithms.methods.auto import Auto
 from service.algorithms.methods.base import LearningTask, Specification
+from service.model.card import Direction
 from service.model.specification_records import RuleRecord
 from service.model.threshold_rules import FBeta, Fixed, ThresholdRule
 from service.model.validation_methods import AutoValidation, ByGroup, ByTime, NoValidation, Validation
@@ -37,6 +38,9 @@ class Setup(Population):
     """Columns not to learn from."""
     include: ColumnNames = []
     """Columns to learn from as they are, although they look like identifiers, clocks, free text or leaks."""
+    monotonic: dict[str, Direction] = Field({}, max_length=20_000, examples=[{}])
+    """Number columns along which the positive class's probability, or the prediction, may move only one way, as in
+    `{"wear": "increasing"}`. It takes a method that is made of trees, or `auto`."""
     copied_rows: Literal["detect", "group", "ignore"] = "detect"
     """What to do with identical rows. `group` keeps them on one side of every split. `detect` does so if they are too
     many to be chance, and counts each once in a class that was oversampled."""

@@ -8,6 +8,7 @@ from service.model.threshold_rules import BalancedAccuracy, FBeta, Fixed, Thresh
 from service.model.validation_methods import ByTime
 from service.tables import MAX_CLASSES, ColumnProfile, Profile
 from service.training.preparation.column_selection import choose_columns
+from service.training.preparation.directions import check_monotonic
 from service.training.request import ComparisonRequest, EvaluationRequest, Population, Setup, TrainingRequest
 
 MOST_IMPLIED_CLASSES = 20
@@ -21,12 +22,14 @@ def check_request(request: TrainingRequest | ComparisonRequest, profile: Profile
     target = profile.find(request.target)
     rows = profile.rows - target.missing
     sizes = _class_sizes(request, target, rows)
-    shape = Shape(rows, len(choose_columns(request, profile)[0]), sizes)
+    features, left_out = choose_columns(request, profile)
+    shape = Shape(rows, len(features), sizes, bool(request.monotonic))
     if shape.rows < LEAST_ROWS:
         raise InvalidInput(f"Only {shape.rows} rows have a value in '{target.name}'; upload at least {LEAST_ROWS}.")
     _check_classes(request, target, shape)
     _check_population(request, profile, len(shape.class_sizes))
     _check_validation(request, profile)
+    check_monotonic(request, profile, left_out, len(shape.class_sizes))
     if request.threshold is not None:
         check_rule(request.threshold, len(shape.class_sizes), request.is_validated)
     for name in request.cost_columns:
@@ -140,6 +143,11 @@ def _check_validation(request: TrainingRequest | ComparisonRequest, profile: Pro
 
 def _check_method(method: Recipe, shape: Shape, fits: int) -> None:
     method.check(shape)
+    if shape.is_constrained and not method.obeys_monotonic():
+        raise InvalidInput(
+            f"'{method.algorithm}' cannot obey `monotonic`, which needs trees throughout and no stacking; "
+            "choose one such as 'auto', 'lightgbm' or 'random_forest'."
+        )
     if method.resolved(shape).total_members() > MAX_TOTAL_MEMBERS:
         raise InvalidInput(
             f"'{method.algorithm}' would train more than {MAX_TOTAL_MEMBERS:,} members in all; lower `n_estimators`."

@@ -16,7 +16,7 @@ class LeaderboardEntry(Described):
     ensemble: MethodRecord
     """Its specification."""
     is_baseline: bool
-    """Whether this is the linear model that every comparison includes."""
+    """Whether this is the linear model that every comparison includes. It does not obey `monotonic`."""
     metrics: Metrics
     """Its held-out figures, with their intervals."""
     seconds: float = Field(examples=[0.8])

@@ -133,6 +133,8 @@ def _card(
     warnings = [*prepared.warnings, *leaks.warnings]
     if fitted.stop_reason != COMPLETE:
         warnings.append(notices.STOPPED_EARLY(kept=fitted.kept, asked=fitted.asked, reason=fitted.stop_reason))
+    if prepared.monotonic and not recipe.obeys_monotonic():  # only a comparison's baseline gets this far
+        warnings.append(notices.UNCONSTRAINED_BASELINE())
     return ModelCard(
         task="classification" if classes else "regression",
         target=prepared.target,
@@ -146,6 +148,7 @@ def _card(
             for f in prepared.encoder.features
         ],
         left_out=prepared.left_out,
+        monotonic=prepared.monotonic if recipe.obeys_monotonic() else {},
         leaks=leaks.columns,
         without_leaks=leaks.figure_without,
         rows=len(prepared.samples),

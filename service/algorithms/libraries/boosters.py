@@ -10,7 +10,7 @@ from service.algorithms.fitting import COMPLETE, FitContext, Fitted
 from service.algorithms.libraries.conversion import library_matrix, to_trees
 from service.algorithms.samples import Samples
 from service.errors import Unavailable
-from service.native.arrays import Flags, Floats, Singles
+from service.native.arrays import Flags, Floats, Ints, Singles
 
 Library = Literal["hist_gradient_boosting", "lightgbm", "xgboost"]
 CELLS_PER_THREAD = 250_000  # below this, the threads spend longer waiting for each other than working
@@ -23,6 +23,7 @@ class BoosterInput(NamedTuple):
     y: Floats
     weights: Floats | None
     n_classes: int
+    directions: Ints | None = None  # bin numbers rise with the values, so these hold for both
 
 
 def load_library(library: Library) -> Any:
@@ -45,7 +46,12 @@ def fit_booster(
     # The libraries hold targets in single precision, so they get standard scores.
     centre, unit = (0.0, 1.0) if samples.n_classes else (samples.y.mean(), samples.y.std() or 1.0)
     data = BoosterInput(
-        library_matrix(table), table.categorical, (samples.y - centre) / unit, weights, samples.n_classes
+        library_matrix(table),
+        table.categorical,
+        (samples.y - centre) / unit,
+        weights,
+        samples.n_classes,
+        samples.directions,
     )
 
     wrapper = load_library(library)

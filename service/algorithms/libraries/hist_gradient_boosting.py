@@ -21,6 +21,7 @@ def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
     estimator = kind(
         max_iter=rounds,
         categorical_features=data.categorical,
+        monotonic_cst=data.directions,
         early_stopping=False,
         random_state=context.seed,
         **parameters,

@@ -27,6 +27,8 @@ def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
         "force_col_wise": True,  # otherwise it picks a layout by timing both, and their sums round differently
         "verbosity": -1,
     }
+    if data.directions is not None:
+        settings["monotone_constraints"] = data.directions.tolist()
     categorical = np.flatnonzero(data.categorical).tolist()
     dataset = lightgbm.Dataset(data.x, data.y, weight=data.weights, categorical_feature=categorical, params=settings)
 

@@ -34,6 +34,8 @@ def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
         settings |= {"objective": "multi:softprob", "num_class": data.n_classes}
     else:
         settings |= {"objective": "binary:logistic" if data.n_classes else "reg:squarederror"}
+    if data.directions is not None:
+        settings |= {"monotone_constraints": tuple(data.directions.tolist())}
     matrix = xgboost.QuantileDMatrix(
         data.x, data.y, weight=data.weights, nthread=context.threads, **describe_columns(data)
     )

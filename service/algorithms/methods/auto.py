@@ -37,8 +37,13 @@ class Auto(Recipe):
     time_budget_seconds: float | None = Field(None, gt=0, le=1e6)
     """Stops training candidates after this long, and blends those that are complete. The first always completes."""
 
+    def obeys_monotonic(self) -> bool:
+        return True
+
     def candidates(self, shape: Shape) -> list[Candidate]:
-        first, *others = _portfolio(shape)
+        first, *others = (
+            each for each in _portfolio(shape) if each.method.obeys_monotonic() or not shape.is_constrained
+        )
         return [first, *(each._replace(is_optional=True, budget_seconds=self.time_budget_seconds) for each in others)]
 
 

@@ -96,6 +96,9 @@ class Forest(TreeLimits, Bagged):
     def learner(self) -> TreeLearner:
         return TreeLearner(**self.model_dump(include=set(TreeLimits.model_fields)))
 
+    def obeys_monotonic(self) -> bool:
+        return True
+
     def resolved(self, shape: Shape) -> Self:
         default = "sqrt" if shape.class_sizes else None
         return self.model_copy(update={"max_features": default}) if self.max_features == "auto" else self

@@ -83,6 +83,10 @@ class Recipe(Specification):
         """Refuse a task that this method, or one of its parts, cannot do."""
         require_task(self.algorithm, self.about.tasks, shape)
 
+    def obeys_monotonic(self) -> bool:
+        """Whether its model keeps to `Samples.directions`, as any mean or median of models that do will."""
+        return False
+
     def slow_seconds(self, shape: Shape) -> float:
         """A rough time on one core for the work that grows faster than the rows. Trees have none."""
         return 0.0

@@ -34,6 +34,9 @@ class Booster(Method):
         parameters = self.model_dump(exclude=set(Booster.model_fields))
         return fit_booster(self.library, self.n_estimators, parameters, self.class_weight is not None, samples, context)
 
+    def obeys_monotonic(self) -> bool:
+        return True
+
     def total_members(self) -> int:
         return self.n_estimators
 

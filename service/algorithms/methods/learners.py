@@ -56,6 +56,10 @@ class BaseLearner(Specification):
         (predictor,) = self.fit_bags(samples, [samples.weigh(samples.whole())], [context.rng(0)])
         return Fitted(predictor, 1, 1, samples.class_counts(samples.whole()))
 
+    def obeys_monotonic(self) -> bool:
+        """See `Recipe.obeys_monotonic`."""
+        return False
+
     def member_seconds(self, fitted_rows: float, scored_rows: float, shape: Shape) -> float:
         """See `Method.slow_seconds`."""
         return 0.0
@@ -84,6 +88,9 @@ class TreeLearner(TreeLimits, BaseLearner):
 
     splitter: Literal["best", "random"] = "best"
     """Whether each column's cut is the best one or a random one."""
+
+    def obeys_monotonic(self) -> bool:
+        return True
 
     def prepare(self, samples: Samples, threads: int) -> None:
         samples.binned(threads)

@@ -41,6 +41,9 @@ class OfBoosters(Method):
         super().check(shape)
         self.member.check(shape)
 
+    def obeys_monotonic(self) -> bool:
+        return self.member.obeys_monotonic()
+
     def slow_seconds(self, shape: Shape) -> float:
         return self.n_estimators * self.member.slow_seconds(
             shape._replace(rows=reduced_rows(shape, self.sampling_ratio))

@@ -67,6 +67,9 @@ class OfEstimators(Method):
         super().check(shape)
         require_task(self.estimator.type, self.estimator.about.tasks, shape)
 
+    def obeys_monotonic(self) -> bool:
+        return self.estimator.obeys_monotonic()
+
 
 class Tree(TreeLearner, Method):
     """A single decision tree: a weak baseline, and quick."""

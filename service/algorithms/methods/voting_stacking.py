@@ -68,6 +68,9 @@ class Voting(Mixed):
         if self.voting == "hard":
             require_task("hard voting", CLASSIFICATION, shape)
 
+    def obeys_monotonic(self) -> bool:
+        return all(member.obeys_monotonic() for member in self.members)
+
     def fit(self, samples: Samples, context: FitContext) -> Fitted:
         fitted = fit_each([member.fit for member in self.members], samples, context)
         parts = [hardened(member.predictor) if self.voting == "hard" else member.predictor for member in fitted]

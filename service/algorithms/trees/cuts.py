@@ -5,6 +5,8 @@ the node's. That is W times the fall in Gini impurity, or in squared error. Two 
 only their second channel is scored.
 """
 
+import numpy as np
+
 from service.algorithms.trees.binning import MISSING_BIN
 from service.algorithms.trees.histogram import cell, count_channel, is_absent, weights_in
 from service.algorithms.trees.parameters import TreeParameters
@@ -14,6 +16,7 @@ from service.native.simd import Lanes, if_greater, lane_of, load, repeat, store
 
 NO_CUT = -2.0  # the score of a column that does not vary
 FORBIDDEN = -1.0  # and that of one whose cuts all break a rule
+RULED_OUT = -np.inf  # in `spreads`, where it outlasts whatever is added
 
 
 @inner_kernel
@@ -27,7 +30,10 @@ def best_cuts(
     rules: TreeParameters,
     spreads: Floats,
 ) -> tuple[Lanes, Lanes]:
-    """The scores and the cuts. Under random cuts, only those that were `drawn` count. `spreads` is left all zeros."""
+    """The scores and the cuts. Under random cuts, only those that were `drawn` count.
+
+    `spreads` comes as zeros, but for any cuts that are `RULED_OUT`, and is left all zeros.
+    """
     n_classes, zero, forbidden, no_cut = rules.n_classes, repeat(0.0), repeat(FORBIDDEN), repeat(NO_CUT)
     weight, with_missing = repeat(node_weight(totals, n_classes)), repeat(1.0 if missing_left else 0.0)
     missing_weight, positions = with_missing * weights_in(sums, MISSING_BIN, n_classes), len(bins) - missing_left

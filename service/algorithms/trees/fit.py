@@ -27,10 +27,12 @@ def fit_trees(samples: Samples, bags: Sequence[Bag], seeds: Sequence[int], rules
         rows, targets = np.arange(len(weights)), _joined([samples.targets_of(bag) for bag in bags])
     bounds = np.array([0, *accumulate(len(bag.weights) for bag in bags)])
     columns = np.array([np.arange(len(samples.levels)) if bag.columns is None else bag.columns for bag in bags])
+    directions = np.zeros(len(samples.levels), np.int64) if samples.directions is None else samples.directions
+    grown = _grow_each(table, targets, rows, weights, bounds, columns, directions, np.array(seeds), rules)
     first = np.zeros(1, np.int64)
     return [
         Trees(nodes=nodes, subsets=subsets, values=values, roots=first, first_output=first, baseline=baseline)
-        for nodes, subsets, values in _grow_each(table, targets, rows, weights, bounds, columns, np.array(seeds), rules)
+        for nodes, subsets, values in grown
     ]
 
 
@@ -46,13 +48,14 @@ def _grow_each(
     weights: Floats,
     bounds: Ints,
     columns: Ints,
+    directions: Ints,
     seeds: Ints,
     rules: TreeParameters,
 ) -> list[tuple[Nodes, Bytes, Singles]]:
     trees = []
     for bag in range(len(seeds)):
         own = slice(bounds[bag], bounds[bag + 1])
-        grown = grow(table, targets, rows[own], weights[own], columns[bag], rules, seeds[bag])
-        nodes, values = pack(grown, rules.n_classes, rules.max_leaves, rules.shrinkage)
+        grown = grow(table, targets, rows[own], weights[own], columns[bag], directions, rules, seeds[bag])
+        nodes, values = pack(grown, rules.n_classes, rules.max_leaves, rules.shrinkage, directions)
         trees.append((nodes, grown.subsets.copy(), values))
     return trees

@@ -9,6 +9,7 @@ from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
 from service.algorithms.trees.binning import MISSING_BIN, Binned
 from service.algorithms.trees.cuts import node_weight
 from service.algorithms.trees.histogram import clear
+from service.algorithms.trees.monotonic import UNBOUNDED, Bounds, child_bounds
 from service.algorithms.trees.node_rows import ROW, NodeRows, fill_root, is_pure, partition
 from service.algorithms.trees.parameters import TreeParameters
 from service.algorithms.trees.sides import route_categories, route_numbers, sum_sides
@@ -17,8 +18,10 @@ from service.native.arrays import Bytes, Floats, Ints
 from service.native.intrinsics import borrowed
 from service.native.jit import inner_kernel
 
-# A node that waits for its turn: where its rows lie, and how many features are known not to vary in it.
-PENDING = np.dtype([(name, "<i8") for name in ("index", "start", "depth", "constants")], align=True)
+# A node that waits for its turn: where its rows lie, how many features are known not to vary in it, and its bounds.
+PENDING = np.dtype(
+    [*((name, "<i8") for name in ("index", "start", "depth", "constants")), ("low", "<f8"), ("high", "<f8")], align=True
+)
 
 
 class Grown(NamedTuple):
@@ -30,7 +33,14 @@ class Grown(NamedTuple):
 
 @inner_kernel
 def grow(
-    table: Binned, targets: Floats, rows: Ints, weights: Floats, features: Ints, rules: TreeParameters, seed: int
+    table: Binned,
+    targets: Floats,
+    rows: Ints,
+    weights: Floats,
+    features: Ints,
+    directions: Ints,
+    rules: TreeParameters,
+    seed: int,
 ) -> Grown:
     """This reorders `features`."""
     np.random.seed(seed)  # numba keeps one generator per thread
@@ -44,7 +54,8 @@ def grow(
     # A split copies its rows from one buffer to the other, which is cheaper than swapping them in place.
     buffers, pending = np.empty((2, len(rows)), ROW), np.empty(capacity // 2 + 1, PENDING)
     fill_root(rows, weights, targets, rules.n_classes, buffers[0], tree.totals[0])
-    n_nodes, n_subsets = _split_all(table, targets, buffers, features, rules, new_workspace(rules), pending, tree)
+    work = new_workspace(rules)
+    n_nodes, n_subsets = _split_all(table, targets, buffers, features, directions, rules, work, pending, tree)
     return Grown(tree.nodes[:n_nodes], tree.subsets[:n_subsets], tree.totals[:n_nodes], tree.sizes[:n_nodes])
 
 
@@ -54,6 +65,7 @@ def _split_all(
     targets: Floats,
     buffers: NodeRows,
     features: Ints,
+    directions: Ints,
     rules: TreeParameters,
     work: Workspace,
     pending: NDArray[Any],
@@ -61,29 +73,33 @@ def _split_all(
 ) -> tuple[int, int]:
     """Fill in `tree`, and return how many nodes and subsets it has."""
     table, targets, buffers, features, work, tree = borrowed((table, targets, buffers, features, work, tree))
+    directions = borrowed(directions)
     n_classes, goes_right = rules.n_classes, work.goes_right
     tree.sizes[0] = buffers.shape[1]
-    _queue(pending[0], 0, 0, 0, 0)
+    _queue(pending[0], 0, 0, 0, 0, UNBOUNDED)
     n_nodes, n_subsets, n_pending = 1, 0, 1
 
     while n_pending:
         n_pending -= 1
         turn = pending[n_pending]
-        start, depth, size = turn.start, turn.depth, tree.sizes[turn.index]
+        start, depth, size, bounds = turn.start, turn.depth, tree.sizes[turn.index], (turn.low, turn.high)
         node, totals, rows = tree.nodes[turn.index], tree.totals[turn.index], buffers[depth % 2, start : start + size]
         node.leaf, node.subset, node.threshold = 0, NO_SUBSET, 0.0
         if depth == rules.max_depth or size < max(rules.min_split, 2 * rules.min_leaf):
             continue
         if is_pure(rows, targets, totals, n_classes):
             continue
-        split, constants = find_split(table, targets, rows, totals, features, turn.constants, rules, work)
+        split, constants = find_split(
+            table, targets, rows, totals, features, turn.constants, directions, bounds, rules, work
+        )
         if not split.cut:
             continue
 
         histogram, left, right = histogram_of(work, split.held), tree.totals[n_nodes], tree.totals[n_nodes + 1]
         sum_sides(split, histogram, totals, n_classes, left, right)
         # A category or a missing value that the node has not seen follows the heavier side.
-        unseen_right = node_weight(right, n_classes) > node_weight(left, n_classes)
+        left_weight, right_weight = node_weight(left, n_classes), node_weight(right, n_classes)
+        unseen_right = right_weight > left_weight
         if table.categorical[split.feature]:
             route_categories(split, histogram, n_classes, unseen_right, goes_right)
             _pack_bits(goes_right, tree.subsets[n_subsets])
@@ -101,15 +117,19 @@ def _split_all(
                 table.bins[split.feature], goes_right, rows, buffers[1 - depth % 2, start : start + size]
             )
         tree.sizes[n_nodes], tree.sizes[n_nodes + 1] = on_left, size - on_left
-        _queue(pending[n_pending], n_nodes, start, depth + 1, constants)
-        _queue(pending[n_pending + 1], n_nodes + 1, start + on_left, depth + 1, constants)
+        left_bounds, right_bounds = child_bounds(
+            bounds, directions[split.feature], node.threshold, left[1] / left_weight, right[1] / right_weight
+        )
+        _queue(pending[n_pending], n_nodes, start, depth + 1, constants, left_bounds)
+        _queue(pending[n_pending + 1], n_nodes + 1, start + on_left, depth + 1, constants, right_bounds)
         n_nodes, n_pending = n_nodes + 2, n_pending + 2
     return n_nodes, n_subsets
 
 
 @inner_kernel
-def _queue(entry: Any, index: int, start: int, depth: int, constants: int) -> None:
+def _queue(entry: Any, index: int, start: int, depth: int, constants: int, bounds: Bounds) -> None:
     entry.index, entry.start, entry.depth, entry.constants = index, start, depth, constants
+    entry.low, entry.high = bounds
 
 
 @inner_kernel

@@ -7,12 +7,13 @@ import numpy as np
 from service.algorithms.predictors.trees import NO_SUBSET, NODE, SPLIT, Nodes
 from service.algorithms.trees.cuts import node_weight
 from service.algorithms.trees.grower import Grown
-from service.native.arrays import Floats, Singles
+from service.algorithms.trees.monotonic import clip_to_bounds
+from service.native.arrays import Floats, Ints, Singles
 from service.native.jit import inner_kernel
 
 
 @inner_kernel
-def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float) -> tuple[Nodes, Singles]:
+def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float, directions: Ints) -> tuple[Nodes, Singles]:
     """Return the nodes and the leaf values. Under a limit on leaves, splits are kept best first."""
     n_leaves = min(max_leaves, (len(grown.nodes) + 1) // 2)
     best_first = 2 * n_leaves - 1 < len(grown.nodes)
@@ -32,6 +33,8 @@ def pack(grown: Grown, n_classes: int, max_leaves: int, shrinkage: float) -> tup
         nodes[index].child, is_opened[index] = child, True
 
     means = _shrunken_means(grown, n_classes, shrinkage)
+    if directions.any():
+        clip_to_bounds(grown.nodes, means, directions)
     values = np.empty((n_leaves, means.shape[1]), np.float32)
     leaf = 0
     for index in range(len(nodes)):

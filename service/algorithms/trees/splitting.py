@@ -17,6 +17,7 @@ from service.algorithms.trees.histogram import (
     list_bins,
     weights_in,
 )
+from service.algorithms.trees.monotonic import Bounds, rule_out_cuts
 from service.algorithms.trees.node_rows import NodeRows
 from service.algorithms.trees.parameters import TreeParameters
 from service.native.arrays import Bytes, Floats, Ints
@@ -78,6 +79,8 @@ def find_split(
     totals: Floats,
     features: Ints,
     constants: int,
+    directions: Ints,
+    bounds: Bounds,
     rules: TreeParameters,
     work: Workspace,
 ) -> tuple[NodeSplit, int]:
@@ -102,7 +105,9 @@ def find_split(
                 features[untried], features[constants + drawn] = features[constants + drawn], features[untried]
 
         block = features[untried:stop]
-        split, score, flat_lanes = _try_block(table, targets, rows, totals, block, 1 - best.held, rules, work)
+        split, score, flat_lanes = _try_block(
+            table, targets, rows, totals, block, 1 - best.held, directions, bounds, rules, work
+        )
         loser = split
         if score > best_score:
             best, best_score, loser = split, score, best
@@ -125,6 +130,8 @@ def _try_block(
     totals: Floats,
     block: Ints,
     free: int,
+    directions: Ints,
+    bounds: Bounds,
     rules: TreeParameters,
     work: Workspace,
 ) -> tuple[NodeSplit, float, int]:
@@ -137,10 +144,11 @@ def _try_block(
     if n_classes > 2:
         add_up_classes(sums, bins, totals, n_classes)
 
-    has_missing = False
+    has_missing, monotonic_lanes = False, 0
     for lane in range(len(block)):
         categorical = table.categorical[block[lane]]
         has_missing |= not categorical and lane_of(weights_in(sums, MISSING_BIN, n_classes), lane) > 0
+        monotonic_lanes |= (directions[block[lane]] != 0) << lane
         if categorical or rules.random_cuts:
             occupied = work.lists[0, : list_occupied(sums, bins, lane, n_classes, work.lists[0], work.lists[1])]
             if categorical:
@@ -151,6 +159,11 @@ def _try_block(
 
     best, best_score, flat_lanes, drawn = NodeSplit(0, free, 0, len(bins), 0, False), FORBIDDEN, 0, load(work.drawn, 0)
     for turn in range(1 + has_missing):
+        if monotonic_lanes:
+            for lane in range(len(block)):
+                direction, cut = directions[block[lane]], int(work.drawn[lane])
+                if direction:
+                    rule_out_cuts(sums, bins, totals, lane, turn == 1, cut, direction, bounds, rules, work.spreads)
         scores, cuts = best_cuts(sums, bins, totals, len(rows), turn == 1, drawn, rules, work.spreads)
         for lane in range(len(block)):
             score = lane_of(scores, lane)
@@ -160,4 +173,5 @@ def _try_block(
                     NodeSplit(block[lane], free, lane, len(bins), int(lane_of(cuts, lane)), turn == 1),
                     score,
                 )
-    return best, best_score, flat_lanes
+    # A column whose cuts were all ruled out looks flat, but may be cut further down.
+    return best, best_score, flat_lanes & ~monotonic_lanes

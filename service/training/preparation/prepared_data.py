@@ -9,7 +9,7 @@ from service import notices
 from service.algorithms.matrix import Columns, class_means
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Fold
-from service.model.card import ColumnNote, Split
+from service.model.card import ColumnNote, Direction, Split
 from service.model.encoding import Encoder
 from service.model.out_of_fold import CrossFit
 from service.native.arrays import Floats
@@ -18,6 +18,7 @@ from service.training.dependence.lasting_features import harmful_ids, with_lasti
 from service.training.dependence.split_choice import choose_split
 from service.training.dependence.split_ties import under_split
 from service.training.preparation.column_selection import overruled_categories
+from service.training.preparation.directions import matrix_directions, monotonic_columns
 from service.training.preparation.folds import make_folds
 from service.training.preparation.target import Source, read_amounts
 from service.training.preparation.training_table import TrainingTable, read_training_table
@@ -49,6 +50,7 @@ class PreparedData:
     folds: list[Fold]
     cross_fit: CrossFit  # of the folds' test rows, one fold after another
     left_out: list[ColumnNote]
+    monotonic: dict[str, Direction]
     warnings: list[Notice]
 
     def without_features(self) -> "PreparedData":
@@ -70,6 +72,10 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
     if request.weight_column is not None:
         # A class's overall weight is for the calibrator to apply. In the fit it would undo the resampling.
         samples = replace(samples, weights=weights / class_means(weights, samples.labels))
+    # Only now, so that the trial fits above see all that a column tells, and the matrix has its final columns.
+    monotonic, is_reversed = monotonic_columns(request, source.profile), bool(target.classes) and table.positive == 0
+    if monotonic:
+        samples = replace(samples, directions=matrix_directions(monotonic, table.encoder, is_reversed))
     overruled = overruled_categories(request, source.profile, table.left_out)
     return PreparedData(
         request=request,
@@ -85,6 +91,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
         folds=folds,
         cross_fit=cross_fit,
         left_out=table.left_out,
+        monotonic=monotonic,
         warnings=[*target.warnings, *_size_warnings(samples), *fold_warnings, *overruled],
     )
 

@@ -58,7 +58,8 @@ class TrainingTable:
 
     @cached_property
     def included(self) -> set[str]:
-        return resolve_names(self.setup.include, self.source.profile)
+        """A monotonic column too is learned from as it is: the hours or weekdays of a clock would have no direction."""
+        return resolve_names([*self.setup.include, *self.setup.monotonic], self.source.profile)
 
     @property
     def other_columns(self) -> list[ColumnProfile]:
