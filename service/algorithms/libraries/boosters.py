@@ -11,7 +11,7 @@ from service.algorithms.libraries.conversion import library_matrix, to_trees
 from service.algorithms.samples import Samples
 from service.algorithms.splits import Fold
 from service.errors import Unavailable
-from service.native.arrays import Flags, Floats, Singles
+from service.native.arrays import Flags, Floats, Ints, Singles
 
 Library = Literal["hist_gradient_boosting", "lightgbm", "xgboost"]
 CELLS_PER_THREAD = 250_000  # below this, the threads spend longer waiting for each other than working
@@ -26,6 +26,7 @@ class BoosterInput(NamedTuple):
     y: Floats
     weights: Floats | None
     n_classes: int
+    directions: Ints | None = None  # bin numbers rise with the values, so these hold for both
     stopping: Fold | None = None  # with early stopping, the rows to learn from and those to watch
 
 
@@ -50,7 +51,13 @@ def fit_booster(
     centre, unit = (0.0, 1.0) if samples.n_classes else (samples.y.mean(), samples.y.std() or 1.0)
     stopping = _stopping_rows(samples, context.seed) if parameters.get("early_stopping_rounds") else None
     data = BoosterInput(
-        library_matrix(table), table.categorical, (samples.y - centre) / unit, weights, samples.n_classes, stopping
+        library_matrix(table),
+        table.categorical,
+        (samples.y - centre) / unit,
+        weights,
+        samples.n_classes,
+        samples.directions,
+        stopping,
     )
 
     wrapper = load_library(library)

@@ -30,6 +30,8 @@ def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
         "force_col_wise": True,  # otherwise it picks a layout by timing both, and their sums round differently
         "verbosity": -1,
     }
+    if data.directions is not None:
+        settings["monotone_constraints"] = data.directions.tolist()
     categorical = np.flatnonzero(data.categorical).tolist()
     del settings["early_stopping_rounds"]  # the callback below also takes a least fall
 
