@@ -10,6 +10,8 @@ from benchmarks.shapes import SHAPES
 SECTIONS = {
     "fits": "training:bare_fits",
     "jobs": "training:default_jobs",
+    "large": "large:large_tables",
+    "streaming": "large:streaming",
     "splits": "splits:splits",
     "shapes": "training:other_shapes",
     "scaling": "training:scaling",

@@ -23,13 +23,18 @@ class Cost(NamedTuple):
 
 
 @contextmanager
-def watching(root: psutil.Process) -> Iterator[list[float]]:
-    """Fill a list with how many MiB a process and its descendants have grown, each since it was first seen."""
+def watching(root: psutil.Process | None = None, *, own_pages: bool = False) -> Iterator[list[float]]:
+    """Fill a list with how many MiB a process and its descendants have grown, each since it was first seen.
+
+    `own_pages` leaves out mapped files, as a job's memory limit does.
+    """
+    root = root or psutil.Process()
     growth, at_first, done = [0.0], dict[int, int](), threading.Event()
 
     def grown(process: psutil.Process) -> int:
         with suppress(psutil.NoSuchProcess):
-            size = process.memory_info().rss
+            memory = process.memory_info()
+            size = memory.rss - own_pages * memory.shared
             return max(size - at_first.setdefault(process.pid, size), 0)
         return 0
 
@@ -62,7 +67,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 def cost_of(work: Callable[[], object], process: psutil.Process | None = None) -> Cost:
     """The memory of a first run, and the median time of up to three more. A long first run serves for both."""
-    with watching(process or psutil.Process()) as growth:
+    with watching(process) as growth:
         first = seconds_of(work)
     times = [first] if first > 2 * ENOUGH_SECONDS else []
     while len(times) < REPEATS and sum(times) < ENOUGH_SECONDS:
