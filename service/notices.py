@@ -191,6 +191,10 @@ NO_EARLIER_PERIOD = Wording(
 )
 
 # The model
+NO_TERMS = Wording(
+    "no_terms",
+    "No word of '{column}' comes in enough rows to be learned, so the model only sees whether it is missing.",
+)
 CATEGORY_LEFT_OUT = Wording(
     "category_left_out", "Column '{column}' was set to a category, but was left out. {reason} To use it, `include` it."
 )

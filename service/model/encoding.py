@@ -1,7 +1,8 @@
 """From typed cells to the matrix that the algorithms take. Training and prediction share it.
 
 The matrix has a column for each feature. A date's first part takes that column, and its other parts and the
-differences between dates follow the features.
+differences between dates come last. A text's first score takes its column, and with several classes the other scores
+follow the features.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,6 +16,8 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
 from service.algorithms.matrix import Matrix
+from service.algorithms.predictors.base import require
+from service.algorithms.text.text_model import TextModel, TextScorer
 from service.native.arrays import Floats, Ints
 from service.tables import Column
 from service.tables.decoding.categories import Matcher, category_matcher
@@ -35,6 +38,15 @@ class Feature(BaseModel):
     categories: list[str] | None = None  # by falling frequency; a value's place is its code
     parts: tuple[DatePart, ...] = Field((), max_length=len(DATE_PARTS))  # of a date, or of epoch numbers
     ticks_per_second: float = Field(1.0, ge=1, le=1e9)  # of epoch numbers
+    text: TextModel | None = None  # a text column of format 1 has categories instead
+
+    def check(self) -> None:
+        if self.text is not None:
+            require(self.column.type == "text" and self.categories is None and not self.parts, "feature")
+            self.text.check()
+        else:
+            require((self.categories is None) == (self.column.type in ("number", "datetime")), "feature")
+            require(self.categories is None or not self.parts, "feature")
 
 
 class Cells(NamedTuple):
@@ -45,11 +57,13 @@ class Cells(NamedTuple):
 
 
 def bare_feature(column: Column) -> Feature:
+    if column.type == "text":
+        return Feature(column=column, text=TextModel.blank())
     return Feature(column=column, parts=DATE_PARTS if column.type == "datetime" else ())
 
 
 def learn_feature(column: Column, cells: pa.ChunkedArray) -> Feature:
-    if column.type in ("number", "datetime"):
+    if column.type != "category":
         return bare_feature(column)
     counted = pa.Table.from_struct_array(pc.value_counts(cells.drop_null().cast(pa.string())))
     commonest = counted.sort_by([("counts", "descending"), ("values", "ascending")])["values"][:MAX_CATEGORIES]
@@ -98,7 +112,12 @@ class Encoder:
         self._dates = [index for index, feature in enumerate(features) if feature.parts]
         self._later_parts = [(date, part) for date in self._dates for part in features[date].parts[1:]]
         self._date_pairs = list(combinations(self._dates[:MOST_PAIRED_DATES], 2))
-        self.width = len(features) + len(self._later_parts) + len(self._date_pairs)
+        texts = {index: feature.text for index, feature in enumerate(features) if feature.text}
+        self.texts = list(texts)
+        later_scores = [index for index, text in texts.items() for _ in range(1, text.width)]
+        self.owners = [*range(len(features)), *later_scores]  # the feature of each column that is read, not derived
+        self.width = len(self.owners) + len(self._later_parts) + len(self._date_pairs)
+        self._scorers = {index: (TextScorer(text), self.columns_of(index)) for index, text in texts.items()}
         self._cell_plan = [
             (
                 feature.column.name,
@@ -121,16 +140,22 @@ class Encoder:
 
     def columns_of(self, feature: int) -> list[int]:
         """The columns of the matrix that depend on a feature."""
+        if feature in self.texts:
+            return [column for column, owner in enumerate(self.owners) if owner == feature]
         if feature not in self._dates:
             return [feature]
         sources = [*((date,) for date, _ in self._later_parts), *self._date_pairs]
-        return [feature, *(len(self.features) + index for index, used in enumerate(sources) if feature in used)]
+        return [feature, *(len(self.owners) + index for index, used in enumerate(sources) if feature in used)]
 
     def read_table(self, table: pa.Table) -> tuple[Matrix, list[str]]:
         """The matrix as `derive` takes it, and the names of the columns that held an unseen category."""
         x, unseen = np.empty((table.num_rows, self.width), order="F"), []
         for index, (name, _, _, codes) in enumerate(self._cell_plan):
             cells = table[name]
+            if index in self._scorers:
+                scorer, columns = self._scorers[index]
+                x[:, columns] = scorer.of_all(cells)
+                continue
             x[:, index] = as_numbers(cells) if codes is None else codes.of_all(cells)
             if codes is not None and np.isnan(x[:, index]).sum() > cells.null_count:
                 unseen.append(name)
@@ -151,12 +176,22 @@ class Encoder:
                             unseen.append(name)
                 values.append(value)
             encoded.append(values)
+        if self._scorers:
+            self._score_texts(encoded)
         return Cells(encoded, unseen)
+
+    def _score_texts(self, rows: list[list[Any]]) -> None:
+        """In place. Features come in order, so their later scores do too."""
+        for index, (scorer, _) in self._scorers.items():
+            scores = scorer.of(pa.array([row[index] for row in rows], pa.large_string()))
+            for row, (first, *later) in zip(rows, scores.tolist(), strict=True):
+                row[index] = first
+                row.extend(later)
 
     def encode_cells(self, parts: Sequence[Cells]) -> Matrix:
         rows: list[Any] = [row for part in parts for row in part.rows]
         x = np.empty((len(rows), self.width), order="F")
-        x[:, : len(self.features)] = rows  # None becomes NaN
+        x[:, : len(self.owners)] = rows  # None becomes NaN
         return self.derive(x)
 
     def derive(self, x: Matrix) -> Matrix:
@@ -165,7 +200,7 @@ class Encoder:
             return x
         seconds = {date: x[:, date] / self.features[date].ticks_per_second for date in self._dates}
         firsts = [(date, (date, self.features[date].parts[0])) for date in self._dates]
-        for index, (date, part) in [*firsts, *enumerate(self._later_parts, start=len(self.features))]:
+        for index, (date, part) in [*firsts, *enumerate(self._later_parts, start=len(self.owners))]:
             x[:, index] = _date_part(seconds[date], part)
         for index, (earlier, later) in enumerate(self._date_pairs, start=self.width - len(self._date_pairs)):
             x[:, index] = (seconds[later] - seconds[earlier]) / DAY

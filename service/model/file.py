@@ -104,15 +104,14 @@ def _verified_manifest(arrays: ArrayStore) -> dict[str, object]:
 def _assemble(fields: dict[str, object], arrays: ArrayStore) -> Model:
     stored = _Manifest.model_validate(fields, context=arrays)
     warnings = [Notice.of(*pair) for pair in zip(stored.card.warnings, stored.warning_codes, strict=True)]
+    for feature in stored.features:
+        feature.check()
     card, encoder = stored.card.model_copy(update={"warnings": warnings}), Encoder(stored.features)
     n_classes = len(card.classes or ())
-    require(0 < len(encoder.features) == len(stored.typical_row) and not np.isinf(stored.typical_row).any(), "row")
+    require(0 < len(encoder.owners) == len(stored.typical_row) and not np.isinf(stored.typical_row).any(), "row")
     require([(f.name, f.type) for f in card.features] == [(c.name, c.type) for c in encoder.columns], "features")
     require(len({column.name for column in encoder.columns}) == len(encoder.columns), "column names")
     require(len(set(card.classes or ())) == n_classes, "classes")
-    for feature in encoder.features:
-        require((feature.categories is None) == (feature.column.type in ("number", "datetime")), "feature")
-        require(feature.categories is None or not feature.parts, "feature")
     require(stored.predictor.check(encoder.width) == max(n_classes, 1), "number of outputs")
     require(n_classes > 1 if card.task == "classification" else card.classes is None, "classes")
     require((card.threshold is not None) == (n_classes == 2), "threshold")

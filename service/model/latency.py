@@ -21,7 +21,7 @@ class Latency(NamedTuple):
 
 def measure_latency(model: Model) -> Latency:
     """Time made-up rows on this thread's own clock, which other work on the machine does not move."""
-    width, known = model.encoder.width, len(model.columns)
+    width, known = model.encoder.width, len(model.typical_row)
     x = np.zeros((TRIAL_ROWS + 2, width), order="F")
     typical = np.clip(model.typical_row, -1e12, 1e12)
     # Scattered, because rows that take one path through the trees would flatter the processor's cache.

@@ -40,7 +40,7 @@ class Model:
     card: ModelCard
     encoder: Encoder
     predictor: Predictor
-    typical_row: Floats  # each feature's median or commonest code in training
+    typical_row: Floats  # the median or commonest code in training, of each column that the encoder reads
     report: Report | None = None
     out_of_fold: OutOfFold | None = None
 
@@ -51,7 +51,8 @@ class Model:
     @cached_property
     def nbytes(self) -> int:
         arrays: ArrayStore = {}
-        for part in filter(None, (self.predictor, self.out_of_fold)):
+        texts = (feature.text for feature in self.encoder.features)
+        for part in filter(None, (self.predictor, self.out_of_fold, *texts)):
             part.model_dump(context=arrays)
         return sum(array.nbytes for array in arrays.values()) + BYTES_PER_CATEGORY * int(self.encoder.levels.sum())
 

@@ -91,15 +91,17 @@ def explain(model: Model, table: pa.Table, values: Floats, threads: int = 1) -> 
 
     `values` are the table's predictions. Each row is worked out alone, so its batch cannot change its reasons.
     """
-    columns, coalitions = len(model.columns), coalitions_of(model)
-    rows = model.encoder.read_table(table)[0][:, :columns]
+    owners, coalitions = np.array(model.encoder.owners), coalitions_of(model)
+    rows = model.encoder.read_table(table)[0][:, : len(owners)]
     outputs = model.decide(values) if values.shape[1] > 2 else np.full(len(rows), model.positive)
     chunks = np.array_split(np.arange(coalitions.count), -(-coalitions.count // model.encoder.chunk_rows))
-    baselines, contributions = np.empty(len(rows)), np.empty(rows.shape)
+    baselines, contributions = np.empty(len(rows)), np.empty((len(rows), len(model.columns)))
 
     def worth_of(numbers: Ints, row: int) -> Floats:
         x = np.empty((len(numbers), model.encoder.width), order="F")
-        x.T[:columns] = np.where(coalitions.members(numbers), rows[row, :, None], model.typical_row[:, None])
+        x.T[: len(owners)] = np.where(
+            coalitions.members(numbers)[owners], rows[row, :, None], model.typical_row[:, None]
+        )
         return model.score(model.encoder.derive(x))[:, outputs[row]]
 
     def explain_row(row: int) -> None:

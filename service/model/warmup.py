@@ -1,6 +1,7 @@
 """Load the kernels that prediction needs, so that no request waits for the compiler."""
 
 import numpy as np
+import pyarrow as pa
 
 from service.algorithms.predictors.calibrated import Calibrated, Calibrator
 from service.algorithms.predictors.combined import average
@@ -8,11 +9,13 @@ from service.algorithms.predictors.dense import Linear, Neighbours, RadialBasis
 from service.algorithms.predictors.design import learn_design
 from service.algorithms.predictors.limits import Limits
 from service.algorithms.predictors.trees import NODE, Trees
+from service.algorithms.text.text_model import TextModel, TextScorer
 from service.tables import warm_up_tables
 
 
 def warm_up_prediction() -> None:
     warm_up_tables()
+    TextScorer(TextModel.blank()).of(pa.array(["a note"]))
     x, pair, none = np.zeros((1, 1)), np.zeros(2), np.zeros(0, np.int64)
     design, point = learn_design(x, np.zeros(1, np.int64), robust=False), np.zeros((1, 1), np.float32)
     nodes, subsets = np.zeros(0, NODE), np.zeros((0, 32), np.uint8)

@@ -25,6 +25,14 @@ MILESTONES = _vocabulary(
     "signup signed joined join opened registered registration enrolled hired hire since first last built installed "
     "manufactured founded expiry expires expiration due updated modified active login"
 )
+NOTES = _vocabulary(
+    "note notes comment comments remark remarks description desc complaint summary narrative message memo review "
+    "feedback text title subject reason details"
+)
+NAMES = _vocabulary(
+    "name names fullname firstname lastname surname username author owner contact address addr street city email url "
+    "phone code"
+)
 
 
 def words(name: str) -> list[str]:
@@ -39,6 +47,16 @@ def names_an_identifier(name: str) -> bool:
     """As in `id`, `card_id`, `customerID` and `id_client`, but not `paid`."""
     found = words(name)
     return bool(found) and (found[-1] in IDENTIFIERS or found[0] == "id")
+
+
+def names_a_name(name: str) -> bool:
+    """As in `full_name`, `address_2`, `order_id` and `customer`, but not `customer_note` or an e-mail's `subject`."""
+    found = words(name)
+    return (
+        bool(found)
+        and found[-1] not in NOTES
+        and (found[-1] in NAMES or names_an_identifier(name) or names_a_subject(name))
+    )
 
 
 def names_only_a_time(name: str) -> bool:

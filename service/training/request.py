@@ -36,7 +36,7 @@ class Setup(Population):
     exclude: ColumnNames = []
     """Columns not to learn from."""
     include: ColumnNames = []
-    """Columns to learn from as they are, although they look like identifiers, clocks, free text or leaks."""
+    """Columns to learn from as they are, although they look like identifiers, names, clocks or leaks."""
     copied_rows: Literal["detect", "group", "ignore"] = "detect"
     """What to do with identical rows. `group` keeps them on one side of every split. `detect` does so if they are too
     many to be chance, and counts each once in a class that was oversampled."""

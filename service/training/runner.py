@@ -60,7 +60,7 @@ def run_fit(
             raise _OutOfTime("The time budget ran out.")
         progress(share)
 
-    started, samples = time.perf_counter(), prepared.samples
+    started, samples = time.perf_counter(), prepared.samples_for(fit.fold)
     context, train = (
         FitContext(prepared.request.seed, threads, watch),
         partial(fit_with_target_encoding, fit.method.fit),
@@ -80,7 +80,7 @@ def run_fit(
 
         chunks = np.array_split(fold.test, -(-len(fold.test) // prepared.encoder.chunk_rows))
         scores = np.concatenate([watched(samples.x_of(rows)) for rows in chunks])
-        probes = probe(prepared, fit.fold, watched)
+        probes = probe(prepared, samples, fit.fold, watched)
         return FitResult(fit, time.perf_counter() - started, scores=scores, probes=probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:

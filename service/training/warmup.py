@@ -7,6 +7,7 @@ import contextlib
 from typing import get_args
 
 import numpy as np
+import pyarrow as pa
 
 from service.algorithms.fitting import FitContext
 from service.algorithms.libraries import resamplers, sklearn_learners  # noqa: F401
@@ -16,6 +17,7 @@ from service.algorithms.methods.bagging import BalancedRandomForest, SmoteBaggin
 from service.algorithms.methods.boosting import AdaBoost, RusBoost
 from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.samples import Samples
+from service.algorithms.text.corpus import Corpus
 from service.errors import Unavailable
 from service.model import warm_up_prediction
 from service.training.evaluation.bootstrap import Bootstrap
@@ -34,5 +36,6 @@ def warm_up() -> None:
     for method in (BalancedRandomForest, SmoteBagging, AdaBoost, RusBoost, SelfPaced):
         method(n_estimators=2).fit(samples, FitContext())
     row_patterns(x)
+    Corpus(pa.chunked_array([["a note"] * 200]), samples, np.ones(200), seed=0).fit(np.ones(200, np.bool_))
     find_leaks(samples, 2, threads=1)
     Bootstrap(np.ones(200), None).areas(x[:, 0], samples.y == 1)

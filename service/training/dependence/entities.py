@@ -77,6 +77,7 @@ def _as_entity(table: TrainingTable, column: ColumnProfile) -> Entity | None:
     stands_together = is_contiguous(groups)
     is_new = bool(owns_target or (is_small and stands_together) or (is_named and is_many))
     is_identifier = _looks_like_a_code(column) or (column.whole and _is_numbering(values, stands_together))
+    is_identifier = is_identifier and column.name not in table.text_names  # a note's words will come again
     return Entity(column.name, groups, is_named, is_identifier, is_new, float(steadiness.clip(0).sum()))
 
 

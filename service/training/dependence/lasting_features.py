@@ -98,6 +98,8 @@ def harmful_ids(table: TrainingTable, split: Split, threads: int) -> list[Column
 
 def _is_id(table: TrainingTable, name: str, split: Split) -> bool:
     column = table.source.column(name)
+    if name in table.text_names:
+        return False
     if name in table.included or column.distinct < LEAST_ID_VALUES or not (column.whole or column.type == "category"):
         return False
     is_wide = column.type == "category" and column.distinct > MAX_BINS

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from service.algorithms.matrix import Columns, Matrix
+from service.algorithms.samples import Samples
 from service.model.report import Importance
 from service.native.arrays import Floats, Ints
 from service.training.preparation.prepared_data import PreparedData
@@ -31,9 +32,9 @@ def all_probed_rows(prepared: PreparedData) -> Ints:
     return np.concatenate([np.zeros(0, np.int64), *by_fold])
 
 
-def probe(prepared: PreparedData, fold: int, score: Callable[[Matrix], Floats]) -> Floats:
+def probe(prepared: PreparedData, samples: Samples, fold: int, score: Callable[[Matrix], Floats]) -> Floats:
     """The probed rows' scores with each feature shuffled in turn, and last with none: features + 1, rows, outputs."""
-    own, lent = (prepared.samples.x_of(rows) for rows in probed_rows(prepared, fold))
+    own, lent = (samples.x_of(rows) for rows in probed_rows(prepared, fold))
     n_features = len(prepared.encoder.features) if len(prepared.encoder.features) <= MAX_FEATURES else 0
     scores = np.repeat(score(own)[None], n_features + 1, axis=0)
     differs = (own != lent) & ~(np.isnan(own) & np.isnan(lent))  # in a sparse table most swaps change nothing

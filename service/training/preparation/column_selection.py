@@ -1,11 +1,17 @@
 """Columns that would fool a model: they are left out unless the job includes them."""
 
+from collections.abc import Callable
+
+import pyarrow as pa
+
 from service import notices
+from service.algorithms.trees.edges import MAX_BINS
 from service.errors import InvalidInput
 from service.model.card import ColumnNote
 from service.notices import Notice
 from service.tables import ColumnProfile, Profile
 from service.tables.name_hints import names_an_identifier
+from service.training.preparation.sentences import holds_sentences, may_hold_sentences
 from service.training.request import Setup
 
 LEAST_ROWS_TO_JUDGE = 20
@@ -14,8 +20,13 @@ IDENTIFIER = "It is an identifier: nearly every row has its own value."
 ROW_NUMBER = "It numbers the rows."
 
 
-def choose_columns(setup: Setup, profile: Profile) -> tuple[list[ColumnProfile], list[ColumnNote]]:
-    """The features, and the reason for each column that is not one."""
+def choose_columns(
+    setup: Setup, profile: Profile, cells_of: Callable[[str], pa.ChunkedArray] | None = None
+) -> tuple[list[ColumnProfile], list[ColumnNote]]:
+    """The features, and the reason for each column that is not one. A feature of type `text` is learned by its terms.
+
+    Only its cells show whether a column holds sentences. Without them, one that may is counted in.
+    """
     target = profile.find(setup.target).name
     roles = dict.fromkeys(resolve_names(setup.exclude, profile), "The job excludes it.")
     if setup.weight_column is not None:
@@ -26,9 +37,22 @@ def choose_columns(setup: Setup, profile: Profile) -> tuple[list[ColumnProfile],
     if setup.weight_column is not None and profile.find(setup.weight_column).name == target:
         raise InvalidInput(f"The target '{target}' cannot also be the `weight_column`; name another column.")
 
+    categories = _typed_as_categories(profile)
+
+    def has_terms(column: ColumnProfile) -> bool:
+        if column.type == "text" and column.name in included:
+            return True
+        is_wide = column.type == "category" and column.distinct > MAX_BINS and column.name not in categories
+        if column.name in roles or column.row_names or not (is_wide or (column.type == "text" and column.distinct > 1)):
+            return False
+        return holds_sentences(column.name, cells_of(column.name)) if cells_of else may_hold_sentences(column.name)
+
     features, notes = [], []
     for column in profile.columns:
         if column.name == target:
+            continue
+        if has_terms(column):  # without its spellings, which would put the texts in the model's file
+            features.append(column.model_copy(update={"type": "text", "spellings": ()}))
             continue
         reason = roles.get(column.name) or (None if column.name in included else _flaw(column, profile.rows))
         if reason is None:
@@ -42,8 +66,7 @@ def choose_columns(setup: Setup, profile: Profile) -> tuple[list[ColumnProfile],
 
 def overruled_categories(setup: Setup, profile: Profile, left_out: list[ColumnNote]) -> list[Notice]:
     """Whoever typed a column as a category expects the model to use it."""
-    types = profile.options.model_dump().get("types", {})
-    typed = {name.strip() for name, kind in types.items() if kind == "category"} - resolve_names(setup.exclude, profile)
+    typed = _typed_as_categories(profile) - resolve_names(setup.exclude, profile)
     return [notices.CATEGORY_LEFT_OUT(column=note.name, reason=note.reason) for note in left_out if note.name in typed]
 
 
@@ -79,6 +102,11 @@ def is_counter(column: ColumnProfile, rows: int) -> bool:
 def resolve_names(names: list[str], profile: Profile) -> set[str]:
     known = {column.name for column in profile.columns}
     return {name if name in known else profile.find(name).name for name in names}
+
+
+def _typed_as_categories(profile: Profile) -> set[str]:
+    types = profile.options.model_dump().get("types", {})
+    return {name.strip() for name, kind in types.items() if kind == "category"}
 
 
 def _flaw(column: ColumnProfile, rows: int) -> str | None:

@@ -20,6 +20,7 @@ from service.training.dependence.split_ties import under_split
 from service.training.preparation.column_selection import overruled_categories
 from service.training.preparation.folds import make_folds
 from service.training.preparation.target import Source, read_amounts
+from service.training.preparation.text_scores import TextScores, with_text_scores
 from service.training.preparation.training_table import TrainingTable, read_training_table
 from service.training.request import Setup
 
@@ -42,7 +43,8 @@ class PreparedData:
     classes: list[str]  # empty for regression
     positive: int  # matters only with two classes
     encoder: Encoder
-    samples: Samples
+    samples: Samples  # for a fit on all rows; a fold takes `samples_for`
+    text_scores: TextScores
     typical_row: Floats
     weights: Floats  # how many real rows each row stands for
     amounts: dict[str, Floats]
@@ -50,6 +52,10 @@ class PreparedData:
     cross_fit: CrossFit  # of the folds' test rows, one fold after another
     left_out: list[ColumnNote]
     warnings: list[Notice]
+
+    def samples_for(self, fold: int | None) -> Samples:
+        """All the rows, with text scores that have seen no label of this fold's test rows."""
+        return self.text_scores.applied(self.samples, fold)
 
     def without_features(self) -> "PreparedData":
         """For the work after the fits, which can use the room that the matrix takes."""
@@ -65,6 +71,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
     folds, cross_fit, fold_warnings = make_folds(split, table.samples, request.seed)
     plan = plan or Plan(split, harmful_ids(table, split, threads))
     table = table.with_features([], plan.harmful_ids)
+    table, text_scores = with_text_scores(table, folds, threads)
 
     samples, target, weights = table.samples, table.target, table.weights
     if request.weight_column is not None:
@@ -79,6 +86,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
         positive=table.positive,
         encoder=table.encoder,
         samples=samples,
+        text_scores=text_scores,
         typical_row=_typical_row(table),
         weights=weights,
         amounts=read_amounts(request.cost_columns, source, target),
@@ -90,16 +98,16 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
 
 
 def _typical_row(table: TrainingTable) -> Floats:
-    """The median of each number and date, and the commonest category, whose code is 0."""
-    features = table.encoder.features
+    """The median of each number, date and text score, and the commonest category, whose code is 0."""
+    features, width = table.encoder.features, len(table.encoder.owners)
     some = slice(None, None, 1 + len(table.x) // np.clip(TYPICAL_CELLS // len(features), *TYPICAL_ROWS))
-    values = table.x[some, : len(features)].copy()
+    values = table.x[some, :width].copy()
     for index, feature in enumerate(features):
         if feature.parts:
             values[:, index] = table.numbers(feature.column.name)[some]
     values.sort(axis=0)
-    medians = values[np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0) // 2, np.arange(len(features))]
-    return np.where(table.encoder.levels[: len(features)] > 0, 0.0, medians)
+    medians = values[np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0) // 2, np.arange(width)]
+    return np.where(table.encoder.levels[:width] > 0, 0.0, medians)
 
 
 def _size_warnings(samples: Samples) -> list[Notice]:

@@ -25,6 +25,7 @@ from service.training.preparation.column_selection import (
 )
 from service.training.preparation.duplicates import copy_groups, oversampled_copies, row_patterns
 from service.training.preparation.target import CELLS_PER_READ, Source, TargetValues, read_target, true_weights
+from service.training.preparation.text_codes import forget_text_codes, text_codes, with_long_texts_twice
 from service.training.request import Setup
 from service.training.request_checks import find_label, task_of
 
@@ -59,6 +60,10 @@ class TrainingTable:
     @cached_property
     def included(self) -> set[str]:
         return resolve_names(self.setup.include, self.source.profile)
+
+    @property
+    def text_names(self) -> set[str]:
+        return {self.encoder.columns[index].name for index in self.encoder.texts}
 
     @property
     def other_columns(self) -> list[ColumnProfile]:
@@ -113,10 +118,12 @@ class TrainingTable:
 def read_training_table(source: Source, setup: Setup) -> TrainingTable:
     column = source.column(setup.target)
     target = read_target(source, column, task_of(setup, column) == "classification")
-    columns, left_out = choose_columns(setup, source.profile)
+    columns, left_out = choose_columns(setup, source.profile, lambda name: source.table[name])
     table = TrainingTable(source, setup, target, *_read_features(source, columns, target), left_out)
     table = table.with_features([], _copied_counters(table, columns))
-    return _settle_copies(table) if setup.is_validated and setup.copied_rows != "ignore" else table
+    table = _settle_copies(table) if setup.is_validated and setup.copied_rows != "ignore" else table
+    forget_text_codes(table.x, table.encoder)
+    return table
 
 
 def _read_features(source: Source, columns: list[ColumnProfile], target: TargetValues) -> tuple[Encoder, Matrix]:
@@ -132,7 +139,8 @@ def _read_features(source: Source, columns: list[ColumnProfile], target: TargetV
         for column in schema[start : start + step]:
             feature = learn_feature(column, table[column.name])
             categories = None if feature.categories is None else pa.array(feature.categories, pa.string())
-            x[:, len(features)] = as_numbers(table[column.name], categories)
+            cells = table[column.name]
+            x[:, len(features)] = text_codes(cells) if feature.text else as_numbers(cells, categories)
             features.append(feature)
     encoder = Encoder(features)
     return encoder, encoder.derive(x)
@@ -160,7 +168,8 @@ def _settle_copies(table: TrainingTable) -> TrainingTable:
         if surplus.any():
             table, patterns = table.without_rows(surplus), patterns[~surplus]
             table = table.with_warning(notices.OVERSAMPLED(count=surplus.sum()))
-    groups = copy_groups(table.x, table.target.y, patterns) if is_detected else patterns
+    x = with_long_texts_twice(table.x, table.encoder)
+    groups = copy_groups(x, table.target.y, patterns) if is_detected else patterns
     if groups is None:
         return table
     table, originals = replace(table, ties=Ties(copies=groups)), np.unique(groups, return_index=True)[1]

@@ -33,7 +33,7 @@ def test_a_clock_gives_its_hour_and_not_its_value(bench, ticks, tmp_path):
     row = {"paid_at": str(table(0)["paid_at"][0]), "x": NIGHTS["x"][0]}
     values = model.predict_rows([row]).values
     assert values[0, 1] == now[0]
-    reasons = explain(model, parse_records([row], model.columns), values)
+    reasons = explain(model, parse_records([row], model.columns).table, values)
     assert reasons.baselines[0] + reasons.contributions.sum() == pytest.approx(now[0])
 
 

@@ -15,7 +15,7 @@ USELESS = {
     "every third": np.arange(ROWS) * 3,
     "customerID": RNG.integers(0, 10**9, ROWS),
     "code": np.array([f"C-{n:05}" for n in range(ROWS)]),
-    "remark": np.array([f"the customer called about order {n} and was annoyed" for n in range(ROWS)]),
+    "website": np.array([f"https://example.org/orders/{n}" for n in range(ROWS)]),
     "constant": np.ones(ROWS),
     "empty": np.full(ROWS, np.nan),
 }
@@ -24,6 +24,7 @@ USEFUL = {
     "epoch": 1_700_000_000 + np.arange(ROWS),
     "age": RNG.integers(18, 80, ROWS),
     "income": RNG.integers(0, 3000, ROWS),
+    "remark": np.array([f"the customer called about order {n} and was annoyed" for n in range(ROWS)]),
     "shop_id": RNG.integers(0, 40, ROWS),
     "one or a missing value": np.where(RNG.random(ROWS) < 0.5, 1, np.nan),
 }
