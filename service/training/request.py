@@ -37,7 +37,7 @@ class Setup(Population):
     exclude: ColumnNames = []
     """Columns not to learn from."""
     include: ColumnNames = []
-    """Columns to learn from as they are, although they look like identifiers, clocks, free text or leaks."""
+    """Columns to learn from as they are, although they look like identifiers, names, clocks or leaks."""
     monotonic: dict[str, Direction] = Field({}, max_length=20_000, examples=[{}])
     """Number columns along which the positive class's probability, or the prediction, may move only one way, as in
     `{"wear": "increasing"}`. It takes a method that is made of trees, or `auto`."""

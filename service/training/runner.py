@@ -64,7 +64,7 @@ def run_fit(
             raise _OutOfTime("The time budget ran out.")
         progress(share)
 
-    started, samples = time.perf_counter(), prepared.samples
+    started, samples = time.perf_counter(), prepared.samples_for(fit.fold)
     context = FitContext(prepared.request.seed, threads, watch)
     train: FitFunction = partial(fit_with_target_encoding, fit.method.fit)
     if fit.on_sample and not prepared.is_sample:  # as in a comparison, where other methods need every row
@@ -86,7 +86,7 @@ def run_fit(
 
         chunks = np.array_split(fold.test, -(-len(fold.test) // prepared.encoder.chunk_rows))
         scores = np.concatenate([watched(samples.x_of(rows)) for rows in chunks])
-        probes = probe(prepared, fit.fold, watched)
+        probes = probe(prepared, samples, fit.fold, watched)
         return FitResult(fit, time.perf_counter() - started, served, scores, probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:

@@ -25,6 +25,7 @@ from service.training.preparation.directions import matrix_directions, monotonic
 from service.training.preparation.folds import make_folds
 from service.training.preparation.leaks import Leaks, report_leaks
 from service.training.preparation.target import Source, read_amounts
+from service.training.preparation.text_scores import TextScores, with_text_scores
 from service.training.preparation.training_table import TrainingTable, read_training_table
 from service.training.request import Setup
 
@@ -49,7 +50,8 @@ class PreparedData:
     classes: list[str]  # empty for regression
     positive: int  # matters only with two classes
     encoder: Encoder
-    samples: Samples
+    samples: Samples  # for a fit on all rows; a fold takes `samples_for`
+    text_scores: TextScores
     rows: int  # of the dataset, which are more than the samples if those are drawn from them
     typical_row: Floats
     weights: Floats  # how many real rows each row stands for
@@ -63,6 +65,10 @@ class PreparedData:
     @property
     def is_sample(self) -> bool:
         return self.rows > len(self.samples)
+
+    def samples_for(self, fold: int | None) -> Samples:
+        """All the rows, with text scores that have seen no label of this fold's test rows."""
+        return self.text_scores.applied(self.samples, fold)
 
     def without_features(self) -> "PreparedData":
         """For the work after the fits, which can use the room that the matrix takes."""
@@ -79,9 +85,9 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
     split = _with_fewer_folds(split, table)
     folds, cross_fit, fold_warnings = make_folds(split, table.samples, request.seed)
     harmful = plan.harmful_ids if plan else harmful_ids(whole, split, threads)
-    whole = whole.with_features([], harmful)
-    table = table.with_features([], harmful) if size else whole
-    plan = plan or Plan(split, harmful, report_leaks(whole, threads))
+    table, text_scores = with_text_scores(table.with_features([], harmful), folds, threads)
+    # A leak's exceptions are hard rows, so a sample would hide it.
+    plan = plan or Plan(split, harmful, report_leaks(whole.with_features([], harmful) if size else table, threads))
 
     samples, target, weights = _weighed_samples(table), table.target, table.weights
     # Only now, so that the trial fits above see all that a column tells, and the matrix has its final columns.
@@ -98,7 +104,8 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
         encoder=table.encoder,
         samples=samples,
         rows=target.count(),
-        typical_row=_typical_row(whole),
+        text_scores=text_scores,
+        typical_row=_typical_row(table),
         weights=weights,
         amounts=read_amounts(request.cost_columns, table.source, target),
         folds=folds,
@@ -129,16 +136,18 @@ def _weighed_samples(table: TrainingTable) -> Samples:
 
 
 def _typical_row(table: TrainingTable) -> Floats:
-    """The median of each number and date, and the commonest category, whose code is 0."""
-    features = table.encoder.features
-    some = slice(None, None, 1 + len(table.x) // np.clip(TYPICAL_CELLS // len(features), *TYPICAL_ROWS))
-    values = table.x[some, : len(features)].copy()
+    """The median of each number, date and text score, and the commonest category, whose code is 0."""
+    features, width = table.encoder.features, len(table.encoder.owners)
+    some = np.arange(0, len(table.x), 1 + len(table.x) // np.clip(TYPICAL_CELLS // len(features), *TYPICAL_ROWS))
+    if (stands_for := table.target.stands_for) is not None:
+        some = stands_for.cumsum().searchsorted(some * stands_for.mean())
+    values = table.x[some, :width]
     for index, feature in enumerate(features):
         if feature.parts:
             values[:, index] = table.numbers(feature.column.name)[some]
     values.sort(axis=0)
-    medians = values[np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0) // 2, np.arange(len(features))]
-    return np.where(table.encoder.levels[: len(features)] > 0, 0.0, medians)
+    medians = values[np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0) // 2, np.arange(width)]
+    return np.where(table.encoder.levels[:width] > 0, 0.0, medians)
 
 
 def _size_warnings(samples: Samples) -> list[Notice]:
