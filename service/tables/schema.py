@@ -59,7 +59,7 @@ class ColumnProfile(Column):
     top: list[str] | None = Field(default=None, description="The commonest values of a category column.")
     minimum: float | str | None = Field(default=None, description="The lowest number or the earliest time.")
     maximum: float | str | None = Field(default=None, description="The highest number or the latest time.")
-    whole: bool = Field(default=False, description="Whether this is a number column without fractions.")
+    whole: bool = Field(default=False, description="Whether this is a number column without fractions or limits.")
     row_names: bool = Field(default=False, description="Whether this is the unnamed index that R and pandas write.")
     row_weights: bool = Field(default=False, description="Whether this holds the weights of an ARFF file's rows.")
     merged: bool = Field(default=False, description="Whether values that differ in case or spacing were made one.")

@@ -10,6 +10,7 @@ from service.tables import TextOptions, parse_csv
 
 POINTS, COMMAS = "x,z\n0.5,0.5\n", "x;z\n1.234,5;0,5\n"
 DAY_FIRST, ISO = "x,z\n31/01/2024,31/01/2024\n", "x,z\n2024-01-31,2024-01-31\n"
+GRADES = ["1", "2", "3", "4", "4+"]
 
 
 @pytest.fixture(params=["body", "dataset"])
@@ -43,6 +44,7 @@ def decode(request, read):
         ("x,z\nNA,1\nEU,2\n", "x,z\nNA,1\n", ["NA"], ""),
         ("x,z\nV57,1\n250.1,2\n250.10,3\n", "x,z\n250.10,1\n250.1,1\n", ["250.10", "250.1"], ""),
         ("x,z\n2,1\n4.0,1\n5more,1\n", "Z,X\n1,2\n1,4\n", ["2", "4.0"], ""),
+        ("x,z\n4,1\n4+,1\n", "x,z\n" + "".join(f"{x},1\n" for x in GRADES), GRADES, ""),
         (ISO, "x,z\n20240301,\n", [datetime(2024, 3, 1)], ""),
     ],
 )

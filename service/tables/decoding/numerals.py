@@ -109,6 +109,11 @@ def _clock_numeral(clock: re.Match[str]) -> Numeral | None:
     return Numeral({".": seconds, ",": seconds}, ":" * clock[0].count(":"), CLOCK)
 
 
+def is_limit(text: str) -> bool:
+    """Whether a clean cell of a number column is written as `>600` or `600+` are."""
+    return bool(_LIMIT.fullmatch(text))
+
+
 def is_sign(unit: str) -> bool:
     """Whether a unit is a currency or percent sign, which unlike a letter cannot be part of a code."""
     return bool(_IS_SIGN(unit))

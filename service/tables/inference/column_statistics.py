@@ -13,7 +13,7 @@ from service.tables.decoding.categories import fold
 from service.tables.decoding.cell_arrays import Converted, spread
 from service.tables.decoding.cells import clean, read_cell
 from service.tables.decoding.dates import write_date
-from service.tables.decoding.numerals import CLOCK, LARGEST_EXACT_INTEGER, SHORT_CLOCK, write_number
+from service.tables.decoding.numerals import CLOCK, LARGEST_EXACT_INTEGER, SHORT_CLOCK, is_limit, write_number
 from service.tables.inference.centuries import first_year_for_full
 from service.tables.inference.clues import TypeClues
 from service.tables.inference.distinct_counts import DistinctCounter
@@ -156,12 +156,17 @@ class ColumnStatistics:
         elif self._range:
             low, high = self._range
             shares = column.shares or (not column.unit and 0 <= low < high <= 1)
-            found |= {"minimum": low, "maximum": high, "whole": self._whole, "shares": shares}
+            found |= {"minimum": low, "maximum": high, "whole": self._is_whole(), "shares": shares}
         elif column.type == "category" and may_be_text and self._is_text(distinct):
             found["type"] = "text"
         elif column.type == "category":
             found["top"] = [text for text, _ in self._common.most_common(_TOP)]
         return ColumnProfile(**column.model_dump() | found)
+
+    def _is_whole(self) -> bool:
+        """`4+` is stored as 4 but is not that number, so it must not be matched to the category `4`."""
+        texts = (text for text in self._counts or self._telling if text not in self.stray_words)
+        return self._whole and not any(is_limit(text.strip()) for text in texts)
 
     def _is_text(self, distinct: int) -> bool:
         near_unique = distinct >= 20 and distinct >= 0.9 * self.present
