@@ -11,7 +11,7 @@ from service.tables.decoding.cells import clean, read_cell
 from service.tables.decoding.numerals import find_numeral
 from service.tables.formats.layout.non_data_rows import RowFilter
 from service.tables.formats.raw import Part, unique_names
-from service.tables.inference.conventions import settle, telling_texts
+from service.tables.inference.conventions import settle, telling_texts, with_options
 from service.tables.schema import CellOptions, Column
 
 _LEAST_WORDS_IN_NOTE = 3
@@ -30,11 +30,12 @@ class TableDecoder:
 
     def survey(self, parts: Iterable[Part], delimiter: str | None, options: CellOptions) -> list[Notice]:
         """Learn how this table writes its numbers and dates, and give the warnings about that."""
-        texts: list[set[str]] = [set() for _ in self._columns]
+        columns = [with_options(column, options) for column in self._columns]
+        texts: list[set[str]] = [set() for _ in columns]
         for part in parts:
-            for own, position, column in zip(texts, self._positions, self._columns, strict=True):
+            for own, position, column in zip(texts, self._positions, columns, strict=True):
                 own |= telling_texts(part, position, column)
-        self._columns, warnings = settle(self._columns, texts, delimiter, options)
+        self._columns, warnings = settle(columns, texts, delimiter, options)
         return warnings
 
     def decode(self, part: Part, first_row: int = 0) -> pa.Table:

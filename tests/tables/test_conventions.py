@@ -114,3 +114,9 @@ def test_a_dataset_without_its_file_is_refused_where_typing_lost_the_cells(read)
     with pytest.raises(InvalidInput, match="upload the file again"):
         replace(dataset, original=None).under(model)
     assert dataset.under(model)[0]["x"] == [datetime(2024, 2, 1)]
+
+
+@pytest.mark.parametrize("more", ["", "2,5;1\n"])
+def test_a_word_for_a_missing_value_proves_no_decimal_mark(decode, more):
+    cells, warnings = decode(COMMAS, f"x;z\n1.234;1\n-9.9;1\n{more}", gap_words=["-9.9"])
+    assert (cells["x"][:2], warnings) == ([1234, None], "")

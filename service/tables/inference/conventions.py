@@ -42,7 +42,8 @@ def telling_texts(part: Part, position: int, column: Column) -> set[str]:
     """A few texts that say all that these cells do about their convention."""
     if column.type not in ("number", "datetime"):
         return set()
-    if column.type == "number" and (plain := part.plain_numbers(position)):
+    has_marked_gaps = any("." in word or "," in word for word in column.gap_words)
+    if column.type == "number" and not has_marked_gaps and (plain := part.plain_numbers(position)):
         return {f"1{plain.mark}{'1' if plain.is_proven else '111'}"} if plain.mark else set()
     if not pa.types.is_string((cells := part.cells(position)).type):
         return set()
@@ -51,7 +52,10 @@ def telling_texts(part: Part, position: int, column: Column) -> set[str]:
         return set(dates.unique().drop_null().to_pylist())
     if (stored := part.stored_numbers(position)) is not None:
         cells = pc.if_else(stored, pc.if_else(pc.ends_with(cells, "%"), "1%", None), cells)
-    marked = pc.replace_substring_regex(cells.unique().drop_null(), r"^([^0-9]*)0", rf"\1{_LEADING_ZERO}")
+    texts = cells.unique().drop_null()
+    if column.gap_words:  # they prove nothing, and their shapes would no longer show what they are
+        texts = texts.filter(pc.invert(pc.is_in(pc.utf8_trim_whitespace(texts), pa.array(column.gap_words))))
+    marked = pc.replace_substring_regex(texts, r"^([^0-9]*)0", rf"\1{_LEADING_ZERO}")
     shapes = pc.replace_substring_regex(marked, "[0-9]", "1").unique().to_pylist()
     return {shape.replace(_LEADING_ZERO, "0") for shape in shapes}
 
@@ -59,10 +63,9 @@ def telling_texts(part: Part, position: int, column: Column) -> set[str]:
 def settle(
     columns: Sequence[Column], texts: Sequence[set[str]], delimiter: str | None, options: CellOptions
 ) -> tuple[list[Column], list[Notice]]:
-    """The columns as this file writes them, given the `telling_texts` of each, and the warnings."""
+    """The columns as this file writes them, and the warnings. Give them `with_options`, and their `telling_texts`."""
     settled, percents = [], []
     for column, own in zip(columns, texts, strict=True):
-        column = _with_options(column, options)
         if not own or (own == {"1.1"} and column.decimal == "."):  # as nearly every column is
             settled.append(_Settled(column))
             continue
@@ -78,7 +81,7 @@ def settle(
     return [each.column for each in settled], warnings
 
 
-def _with_options(column: Column, options: CellOptions) -> Column:
+def with_options(column: Column, options: CellOptions) -> Column:
     changes: dict[str, object] = {}
     if options.gap_words:
         changes["gap_words"] = (*column.gap_words, *map(clean, options.gap_words))
