@@ -8,7 +8,6 @@ from service.notices import Notice
 from service.tables.column_matching import locate
 from service.tables.decoding.cell_arrays import arrow_schema, convert_strictly, drop_missing_numbers
 from service.tables.decoding.cells import clean, read_cell
-from service.tables.decoding.numerals import find_numeral
 from service.tables.formats.layout.non_data_rows import RowFilter
 from service.tables.formats.raw import Part, unique_names
 from service.tables.inference.conventions import settle, telling_texts, with_options
@@ -48,12 +47,13 @@ class TableDecoder:
         return RowFilter(keep_footer, keep_empty=width <= _NARROW, is_wanted=self._can_read)
 
     def _can_read(self, part: Part, row: int) -> bool:
-        if _is_prose(part, row):
+        known = dict(zip(self._positions, (column.spellings for column in self._columns), strict=True))
+        if _is_prose(part, row) and clean(part.text(row, 0)) not in known.get(0, ()):
             return False
         try:
             for position, column in zip(self._positions, self._columns, strict=True):
-                if column.type != "number" or not find_numeral(clean(part.text(row, position))):
-                    read_cell(part.text(row, position), column)
+                # The decimal mark may not be settled yet, so either one passes.
+                read_cell(part.text(row, position), column.model_copy(update={"grouped": True}))
         except ValueError:
             return False
         return True

@@ -87,6 +87,7 @@ def test_the_last_cell_of_a_long_file_settles_how_its_first_is_read(decode, smal
         ("# 9,,", True),
         ("Total,,4", True),
         (",,Total", False),
+        ("Total,,4 kg", False),
         ("\nSource: the annual report,,", False),
     ],
 )
@@ -120,3 +121,8 @@ def test_a_dataset_without_its_file_is_refused_where_typing_lost_the_cells(read)
 def test_a_word_for_a_missing_value_proves_no_decimal_mark(decode, more):
     cells, warnings = decode(COMMAS, f"x;z\n1.234;1\n-9.9;1\n{more}", gap_words=["-9.9"])
     assert (cells["x"][:2], warnings) == ([1234, None], "")
+
+
+def test_a_last_row_with_only_a_long_category_is_no_footnote(decode):
+    cells, _ = decode("x,a,b\ngood,1,2\nnot at all,2,3\n", "x,a,b\ngood,1,2\n,,\nnot at all,,\n")
+    assert cells["x"] == ["good", "not at all"]
