@@ -1,6 +1,10 @@
 """A model file as a fitted scikit-learn estimator, with no server."""
 
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
@@ -17,7 +21,8 @@ from service.model.model import Model, Prediction
 from service.native.arrays import Floats
 from service.tables import NO_OPTIONS, CellOptions, Column, Decoded, parse_records
 from service.tables.column_matching import locate
-from service.tables.request_rows import parse_arrays, parse_values
+from service.tables.formats.value_cells import ShownNumber
+from service.tables.request_rows import parse_columns
 
 
 def load(path: str | PathLike[str], **options: Any) -> "Classifier | Regressor":
@@ -94,25 +99,43 @@ class Regressor(RegressorMixin, LoadedEstimator):  # type: ignore[misc]
 
 def _decode(x: Any, columns: list[Column], options: CellOptions) -> Decoded:
     if isinstance(x, list) and all(isinstance(row, Mapping) for row in x):
-        return parse_records(x, columns, options)
+        return parse_records(list(map(_as_record, x)), columns, options)
     if hasattr(x, "columns"):
         keys = list(x.column_names if isinstance(x, pa.Table) else x.columns)
-        found = [x[keys[place]] for place in locate(columns, [str(key) for key in keys])]
+        chosen, uses = [keys[place] for place in locate(columns, [str(key) for key in keys])], Counter(keys)
+        if repeated := [key for key in chosen if uses[key] > 1]:
+            raise InvalidInput(f"The table has column '{repeated[0]}' twice; remove or rename one.")
+        found = [x[key] for key in chosen]
     else:
         matrix = x if isinstance(x, np.ndarray) else np.array(x, object)
         if matrix.shape[1:] != (len(columns),):
             raise InvalidInput(f"The model needs a matrix of {len(columns)} columns, not the shape {matrix.shape}.")
         found = list(matrix.T)
-    try:
-        return parse_arrays(list(map(_as_array, found)), columns, options)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):  # cells of mixed types
-        return parse_values([list(map(_as_value, cells)) for cells in found], columns, options)
+    return parse_columns(list(map(_as_cells, found)), columns, options)
 
 
-def _as_array(cells: Any) -> pa.Array:
-    array = pa.array(cells, from_pandas=True)  # NaN is a missing value
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+def _as_cells(cells: Any) -> pa.Array | list[object]:
+    """Arrow would give mixed objects the type of the first, and so cut a time to its day."""
+    if getattr(cells, "dtype", None) != np.dtype(object) or set(map(type, cells)) == {str}:
+        with suppress(pa.ArrowException, UnicodeError):
+            array = pa.array(cells, from_pandas=True)  # NaN is a missing value
+            if not pa.types.is_nested(array.type):
+                return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    return list(map(_as_value, cells))
+
+
+def _as_record(row: Mapping[str, object]) -> dict[str, object]:
+    return {key: _as_value(value) for key, value in row.items()}
 
 
 def _as_value(cell: Any) -> object:
+    """As JSON would hold it."""
+    if cell is None or type(cell) in (str, int, float):
+        return cell
+    if isinstance(cell, Mapping):
+        return _as_record(cell)
+    if isinstance(cell, date | np.datetime64 | np.timedelta64) and cell != cell:  # NaT
+        return None
+    if isinstance(cell, Decimal):
+        return ShownNumber(cell)
     return cell.item() if isinstance(cell, np.number | np.bool_ | np.str_) else cell

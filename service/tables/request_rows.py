@@ -61,20 +61,12 @@ def parse_records(
         values = [[row[column.name] for row in rows] for column in columns]
     except KeyError:
         values = list(map(list, zip(*_match_keys(rows, columns), strict=True)))
-    return parse_values(values, columns, options)
+    return parse_columns(values, columns, options)
 
 
-def parse_values(values: Sequence[list[object]], columns: Sequence[Column], options: CellOptions) -> Decoded:
-    """Python's values, in a list for each of the columns."""
-    return _decode(value_part([_as_cells(*each) for each in zip(values, columns, strict=True)]), columns, options)
-
-
-def parse_arrays(arrays: Sequence[pa.Array], columns: Sequence[Column], options: CellOptions) -> Decoded:
-    """An array of any type for each of the columns."""
-    return _decode(arrow_part(arrays, [column.name for column in columns]), columns, options)
-
-
-def _decode(part: Part, columns: Sequence[Column], options: CellOptions) -> Decoded:
+def parse_columns(cells: Sequence[pa.Array | list[object]], columns: Sequence[Column], options: CellOptions) -> Decoded:
+    """For each of the columns, an array of any type or a list of Python's values."""
+    part = value_part([_as_cells(*each) for each in zip(cells, columns, strict=True)])
     decoder = TableDecoder(columns, range(len(columns)))
     warnings = decoder.survey([part], None, options)
     return Decoded(decoder.decode(part), warnings)
@@ -98,7 +90,10 @@ def _match_keys(rows: Sequence[Mapping[str, object]], columns: Sequence[Column])
     return matched
 
 
-def _as_cells(values: list[object], column: Column) -> ValueCells:
+def _as_cells(values: pa.Array | list[object], column: Column) -> ValueCells:
+    if not isinstance(values, list):
+        part = arrow_part([values], [column.name])
+        return ValueCells(part.cells(0), part.stored_numbers(0))
     kinds = set(map(type, values))
     if column.type == "number" and kinds <= {int, float, type(None)}:
         with suppress(pa.ArrowInvalid, OverflowError):  # an integer that a float cannot hold exactly

@@ -1,14 +1,23 @@
 """Which known category a text means."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
+
+import numpy as np
 
 from service.tables.decoding.numerals import CLOCK, TYPOGRAPHY, find_numeral
 
 TRUTHS = {"true": ("1", "yes", "y", "t"), "false": ("0", "no", "n", "f")}
 
+_ISO_TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([T ][0-9:.]{5,15})?")
+_LONG_FRACTION = re.compile(r"-?[0-9]{1,7}\.[0-9]{7,20}")
+
 Matcher = Callable[[str], str]
+Meaning = str | Decimal | datetime
 
 
 def fold(text: str) -> str:
@@ -18,8 +27,11 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def meaning(text: str) -> str | Decimal:
-    """The same for two spellings of one number, time of day or word."""
+def meaning(text: str) -> Meaning:
+    """The same for two spellings of one number, time of day, ISO date or word."""
+    if _ISO_TIME.fullmatch(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
     numeral = find_numeral(text)
     is_number = numeral and "." in numeral.readings and numeral.unit in ("", CLOCK) and not numeral.limit
     return Decimal(numeral.readings["."]) if numeral and is_number else fold(text)
@@ -32,7 +44,7 @@ def category_matcher(categories: Sequence[str]) -> Matcher:
     """
     exact = frozenset(categories)
     case_matters = len({category.casefold() for category in exact}) < len(exact)
-    alike: dict[str | Decimal, list[str]] = {}
+    alike: dict[Meaning, list[str]] = {}
     for category in categories:
         alike.setdefault(meaning(category), []).append(category)
     for truth, words in TRUTHS.items():
@@ -42,6 +54,8 @@ def category_matcher(categories: Sequence[str]) -> Matcher:
         if text in exact:
             return text
         found = alike.get(key := meaning(text), [])
+        if not found and (short := _before_widening(text)) != text and (known := match(short)) in exact:
+            return known
         if len(found) > 1:
             found = [category for category in found if fold(category) in (fold(text), text.removesuffix(".0"))]
         if len(found) != 1 or (case_matters and isinstance(key, str) and key not in TRUTHS):
@@ -49,3 +63,10 @@ def category_matcher(categories: Sequence[str]) -> Matcher:
         return found[0]
 
     return match
+
+
+def _before_widening(text: str) -> str:
+    """`250.1` for `250.10000610351562`, which is what a 32-bit float makes of it."""
+    if _LONG_FRACTION.fullmatch(text) and float(single := np.float32(text)) == float(text):
+        return str(single)
+    return text
