@@ -14,6 +14,7 @@ _NANOSECOND_TIMES = range(0, 4 * 10**18, 1000)
 
 CLOCK = "h:mm:ss"  # the unit of times of day and durations, whose numbers are seconds
 SHORT_CLOCK = "m:ss"  # the same, where `12:30` is minutes and seconds
+LAP_DIGITS = "m:"  # of a time such as `1:30.5`, whose fraction shows that it is minutes and seconds
 _BEYOND = 1e-6  # how far past its limit `>600` is put, as a share: little, but enough for single precision to keep
 
 _CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹₩₽₺₪₫₴₦₱฿]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)(?![A-Za-z])"
@@ -27,10 +28,11 @@ _NUMERAL = re.compile(
 _LIMIT = re.compile(r"(?P<before>[<>]=?|[≤≥]) ?(?P<bound>.+)|(?P<least>.*[0-9])\+")
 _CLOCK = re.compile(
     r"(?:(?P<days>-?[0-9]{1,6}) days?,? \+?|(?P<minus>-))?(?P<hours>[0-9]{1,7})"
-    r"(?::(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:\.[0-9]{1,9})?))?|(?= ?[ap]))"
+    r"(?::(?P<minutes>[0-5][0-9])(?::(?P<seconds>[0-5][0-9](?:[.,][0-9]{1,9})?)z?)?|(?= ?[ap]))"
     r"(?: ?(?P<half>[ap])\.?m\.?)?",
     re.I,
 )
+_LAP = re.compile(r"(?P<minutes>[0-9]{1,3}):(?P<seconds>[0-5][0-9][.,][0-9]{1,9})")
 # The whole part is bare, grouped in threes, or grouped the Indian way (12,34,567).
 _WHOLE = r"[0-9]*|[1-9][0-9]{0,2}(?P<group>[%s' ])(?:(?:[0-9]{3}(?P=group))*|(?:[0-9]{2}(?P=group))+)[0-9]{3}"
 _DIGITS = {
@@ -81,6 +83,8 @@ def find_numeral(text: str) -> Numeral | None:
 def _find_written(text: str) -> Numeral | None:
     if clock := _CLOCK.fullmatch(text):
         return _clock_numeral(clock)
+    if lap := _LAP.fullmatch(text):
+        return _time_numeral("", int(lap["minutes"]), lap["seconds"], LAP_DIGITS)
     bracketed = text.startswith("(") and text.endswith(")")
     match = _NUMERAL.fullmatch(text[1:-1].strip() if bracketed else text)
     if not match or (match["currency"] and match["unit"]) or (match["inner"] == "(") != (match["close"] == ")"):
@@ -105,8 +109,12 @@ def _clock_numeral(clock: re.Match[str]) -> Numeral | None:
             return None
         hours = hours % 12 + 12 * (clock["half"] in "pP")
     minutes = (int(clock["days"] or 0) * 24 + hours) * 60 + int(clock["minutes"] or 0)
-    seconds = f"{'-' * bool(clock['minus'])}{60 * minutes + Decimal(clock['seconds'] or 0):f}"
-    return Numeral({".": seconds, ",": seconds}, ":" * clock[0].count(":"), CLOCK)
+    return _time_numeral(clock["minus"] or "", minutes, clock["seconds"] or "0", ":" * clock[0].count(":"))
+
+
+def _time_numeral(sign: str, minutes: int, seconds: str, digits: str) -> Numeral:
+    total = f"{sign}{60 * minutes + Decimal(seconds.replace(',', '.')):f}"
+    return Numeral({".": total, ",": total}, digits, CLOCK)
 
 
 def is_limit(text: str) -> bool:

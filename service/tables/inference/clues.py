@@ -8,7 +8,7 @@ from functools import cached_property
 
 from service.tables.decoding.cells import clean, is_missing
 from service.tables.decoding.dates import date_readings
-from service.tables.decoding.numerals import CLOCK, SHORT_CLOCK, Numeral, find_numeral, is_sign
+from service.tables.decoding.numerals import CLOCK, LAP_DIGITS, SHORT_CLOCK, Numeral, find_numeral, is_sign
 from service.tables.inference.codes import FEW_VALUES, are_codes, is_unit
 from service.tables.schema import ColumnType, DateOrder, DecimalMark
 
@@ -56,8 +56,11 @@ class TypeClues:
 
     @cached_property
     def unit(self) -> str:
-        """Beside `1:02:03`, a time such as `59:30` is minutes and seconds."""
-        if self._written_unit != CLOCK or not any(numeral.digits == "::" for numeral in self.numerals.values()):
+        """Beside `1:02:03` or `1:02.5`, a time such as `59:30` is minutes and seconds."""
+        forms = {numeral.digits for numeral in self.numerals.values()} if self._written_unit == CLOCK else set()
+        if LAP_DIGITS in forms:
+            return SHORT_CLOCK
+        if "::" not in forms:
             return self._written_unit
         hours = [float(numeral.readings["."]) // 3600 for numeral in self.numerals.values() if numeral.digits == ":"]
         return SHORT_CLOCK if 24 < max(hours, default=0) < 60 else CLOCK
