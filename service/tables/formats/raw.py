@@ -12,7 +12,7 @@ from service.errors import TooLarge
 from service.notices import Notice, Wording
 from service.tables.decoding.cells import clean
 from service.tables.row_lists import places
-from service.tables.schema import Column, ColumnType, TableLimits, TextOptions
+from service.tables.schema import Column, ColumnType, DateOrder, TableLimits, TextOptions
 
 PART_CELLS = 1_000_000
 
@@ -82,6 +82,7 @@ class Declared(TypedDict, total=False):
 
     type: ColumnType
     kept_words: tuple[str, ...]
+    date_order: DateOrder
     unit: str
     shares: bool
     row_weights: bool

@@ -49,6 +49,7 @@ def guess_column(
         column = column.model_copy(update={"unit": unit, "shares": declared.get("shares", False) and unit == "%"})
         return _guess_numbers(column, clues, habits, options.decimal)
     if kind == "datetime":
+        column = column.model_copy(update={"date_order": declared.get("date_order")})
         return _with_century(_guess_dates(column, clues, habits, options.date_order), clues, options.first_year)
     kept = tuple(word for word in (*clues.kept_words(), *declared.get("kept_words", ()), *options.kept_words) if word)
     guess = Guess(column.model_copy(update={"kept_words": kept}))

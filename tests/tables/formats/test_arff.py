@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from service.errors import InvalidInput
-from service.tables import ReadOptions, TableLimits
+from service.tables import ReadOptions, TableLimits, parse_records
 from service.tables.formats.arff import arff_file as arff
 from service.tables.formats.recognise import open_table
 from tests.helpers import QUICK
@@ -249,3 +249,9 @@ def test_a_random_table_in_a_random_style_is_read_back(read, parts, small_blocks
         assert read(content).cells == table, seed
         found = [[part.written(i).to_pylist() for i in range(len(written[0]))] for part in parts(content)]
         assert [list(row) for columns in found for row in zip(*columns, strict=True)] == written, seed
+
+
+@pytest.mark.parametrize(("pattern", "month"), [("dd/MM/yyyy", 2), ("M/d/yyyy", 5)])
+def test_rows_to_score_may_follow_the_declared_date_order(read, pattern, month):
+    columns = read(f"@relation r\n@attribute day date {pattern}\n@data\n01/02/2024\n").columns
+    assert parse_records([{"day": "05/02/2024"}], columns).table["day"][0].as_py().month == month

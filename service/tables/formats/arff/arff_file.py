@@ -15,7 +15,7 @@ from service.tables.decoding.numerals import find_numeral
 from service.tables.formats.arff.arff_header import Attribute, Header, read_header
 from service.tables.formats.arff.arff_rows import Rows, matches
 from service.tables.formats.arff.arff_syntax import Syntax, unquote
-from service.tables.formats.arff.java_dates import DateFormat
+from service.tables.formats.arff.java_dates import DateFormat, date_order
 from service.tables.formats.raw import Declared, Loader, RawTable, unique_names
 from service.tables.formats.text import BLOCK_BYTES, Text
 from service.tables.schema import ReadOptions, TableLimits
@@ -88,6 +88,8 @@ def _date_formats(attributes: list[Attribute], options: ReadOptions) -> dict[int
 def _declared(attribute: Attribute) -> Declared:
     if attribute.kind == "nominal":
         return Declared(type="category", kept_words=_kept(map(unquote, attribute.values)))
+    if attribute.kind == "date" and (order := date_order(attribute.date_format)):
+        return Declared(date_order=order)
     return Declared(type="number") if attribute.kind == "numeric" else Declared()
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from service.tables.decoding.dates import EPOCH, MICROSECOND, date_readings
+from service.tables.schema import DateOrder
 
 _PIECE = re.compile(r"(?P<field>(?P<letter>[A-Za-z])(?P=letter)*)|''|'(?P<quoted>(?:[^']|'')*+)'|.", re.S)
 _NUMBERS = "yMdDuHkKhmsS"
@@ -30,6 +31,12 @@ _WORDS = {
 _HOURS = {"H": range(24), "k": range(1, 25), "K": range(12), "h": range(1, 13)}
 _DEFAULT = "yyyy-MM-dd'T'HH:mm:ss"
 _ISO = re.compile(r"yyyy-MM-dd(?:(?: |'T')HH:mm(?::ss)?)?")
+
+
+def date_order(pattern: str) -> DateOrder | None:
+    """The order in a pattern such as `dd/MM/yyyy`, which rows to score may be written by too."""
+    orders: dict[DateOrder, str] = {"dmy": r"d+\WMM?\Wy", "mdy": r"MM?\Wd+\Wy", "ymd": r"yy\WMM?\Wd"}
+    return next((order for order, start in orders.items() if re.match(start, pattern)), None)
 
 
 class DateFormat:
