@@ -116,7 +116,7 @@ def _decode(x: Any, columns: list[Column], options: CellOptions) -> Decoded:
 
 def _as_cells(cells: Any) -> pa.Array | list[object]:
     """Arrow would give mixed objects the type of the first, and so cut a time to its day."""
-    if getattr(cells, "dtype", None) != np.dtype(object) or set(map(type, cells)) == {str}:
+    if getattr(cells, "dtype", None) != np.dtype(object) or set(map(type, cells)) <= {str, float, type(None)}:
         with suppress(pa.ArrowException, UnicodeError):
             array = pa.array(cells, from_pandas=True)  # NaN is a missing value
             if not pa.types.is_nested(array.type):
