@@ -106,3 +106,8 @@ def test_a_guessed_century_is_shown_and_can_be_set(column):
 def test_a_model_of_full_years_puts_short_ones_among_them(column):
     columns = column(["1940-06-25", "1955-06-25", "1975-06-25"]).columns[:1]
     assert parse_records([{"x": "25 Jun 50"}], columns).table["x"].to_pylist() == [datetime(1950, 6, 25)]
+
+
+@pytest.mark.parametrize(("others", "kept"), [(["eu"], "NA"), (["Other"], "NA"), (["Asia"] * 20, None)])
+def test_na_stays_a_region_despite_a_slip_among_the_other_codes(column, others, kept):
+    assert column(["NA", "EU", "AP"] * 10 + others).cells["x"][0] == kept

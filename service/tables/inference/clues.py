@@ -28,6 +28,8 @@ _STRAY_LIMITS = (  # at most so many different words, in at most this share of t
     (math.inf, 0.005),  # anything at all, if it is too rare to be what the column is about
 )
 
+_LEAST_CAPITALS = 0.9  # of the cells in a column of codes; a few slips such as `eu` do not make `NA` a missing value
+
 _PLAIN_NUMBERS = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,30})?(?:\n(?!$)|\Z))+")
 _MAYBE_CLASSES = ("none", "nil", "missing", "-")
 
@@ -154,9 +156,11 @@ class TypeClues:
 
     def kept_words(self) -> tuple[str, ...]:
         """Among codes such as DE and FR, `NA` is Namibia or North America."""
-        others = self.present.keys()
-        codes = all(text.isupper() for text in others) and any(len(text) == 2 for text in others - {"NO", "OK"})
-        return ("NA",) if codes and "NA" in self.texts else ()
+        if "NA" not in self.texts:
+            return ()
+        capitals = {text: weight for text, weight in self.present.items() if text.isupper()}
+        are_usual = sum(capitals.values()) >= _LEAST_CAPITALS * self._cells
+        return ("NA",) if are_usual and any(len(text) == 2 for text in capitals.keys() - {"NO", "OK"}) else ()
 
 
 def only_mark(marks: set[str]) -> DecimalMark | None:
