@@ -196,3 +196,9 @@ def test_an_evaluation_reads_labels_and_features_as_the_model_does(server):
     request = {"dataset_id": server.upload(table(["250.1", "250.10", "250.1"], 1))}
     job = server.finish(ok(server.http.post(f"/v1/models/{model_id}/evaluations", json=request))["id"])
     assert job["result"]["metrics"]["roc_auc"] == 1
+
+
+@pytest.mark.parametrize("words", [["tbd", "soon"], '["tbd", "soon"]'])
+def test_a_query_takes_a_list_repeated_or_as_json(server, towns, words):
+    rows = [{"town": "Łódź", "day": "tbd"}, {"town": "Łódź", "day": "soon"}]
+    ok(server.http.post(f"/v1/models/{towns[1]}/predict", json={"rows": rows}, params={"gap_words": words}))

@@ -1,9 +1,11 @@
 """What a table is said to hold, and the options and limits that govern reading it."""
 
+import json
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from service.errors import InvalidInput
 from service.notices import Notice
@@ -80,6 +82,15 @@ class CellOptions(BaseModel):
         default=None, ge=1, le=9900, description="The earliest year that two digits mean: with 1930, `29` is 2029."
     )
     gap_words: list[str] = Field(default=[], max_length=100, description="More words that mean a missing value.")
+
+    @field_validator("gap_words", mode="before")
+    @classmethod
+    def _from_json(cls, words: object) -> object:
+        """A query may repeat the option for each word, or give one JSON list, as an upload does."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(words, list) and len(words) == 1 and str(words[0]).startswith('["'):
+                return json.loads(str(words[0]))
+        return words
 
 
 class TextOptions(CellOptions):
