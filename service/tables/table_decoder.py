@@ -8,10 +8,9 @@ from service.notices import Notice
 from service.tables.column_matching import locate
 from service.tables.decoding.cell_arrays import arrow_schema, convert_strictly, drop_missing_numbers
 from service.tables.decoding.cells import clean, read_cell
-from service.tables.decoding.numerals import find_numeral
 from service.tables.formats.layout.non_data_rows import RowFilter
 from service.tables.formats.raw import Part, unique_names
-from service.tables.inference.conventions import settle, telling_texts
+from service.tables.inference.conventions import settle, telling_texts, with_options
 from service.tables.schema import CellOptions, Column
 
 _LEAST_WORDS_IN_NOTE = 3
@@ -30,11 +29,12 @@ class TableDecoder:
 
     def survey(self, parts: Iterable[Part], delimiter: str | None, options: CellOptions) -> list[Notice]:
         """Learn how this table writes its numbers and dates, and give the warnings about that."""
-        texts: list[set[str]] = [set() for _ in self._columns]
+        columns = [with_options(column, options) for column in self._columns]
+        texts: list[set[str]] = [set() for _ in columns]
         for part in parts:
-            for own, position, column in zip(texts, self._positions, self._columns, strict=True):
+            for own, position, column in zip(texts, self._positions, columns, strict=True):
                 own |= telling_texts(part, position, column)
-        self._columns, warnings = settle(self._columns, texts, delimiter, options)
+        self._columns, warnings = settle(columns, texts, delimiter, options)
         return warnings
 
     def decode(self, part: Part, first_row: int = 0) -> pa.Table:
@@ -47,12 +47,13 @@ class TableDecoder:
         return RowFilter(keep_footer, keep_empty=width <= _NARROW, is_wanted=self._can_read)
 
     def _can_read(self, part: Part, row: int) -> bool:
-        if _is_prose(part, row):
+        known = dict(zip(self._positions, (column.spellings for column in self._columns), strict=True))
+        if _is_prose(part, row) and clean(part.text(row, 0)) not in known.get(0, ()):
             return False
         try:
             for position, column in zip(self._positions, self._columns, strict=True):
-                if column.type != "number" or not find_numeral(clean(part.text(row, position))):
-                    read_cell(part.text(row, position), column)
+                # The decimal mark may not be settled yet, so either one passes.
+                read_cell(part.text(row, position), column.model_copy(update={"grouped": True}))
         except ValueError:
             return False
         return True

@@ -10,6 +10,7 @@ from service.tables import TextOptions, parse_csv
 
 POINTS, COMMAS = "x,z\n0.5,0.5\n", "x;z\n1.234,5;0,5\n"
 DAY_FIRST, ISO = "x,z\n31/01/2024,31/01/2024\n", "x,z\n2024-01-31,2024-01-31\n"
+GRADES = ["1", "2", "3", "4", "4+"]
 
 
 @pytest.fixture(params=["body", "dataset"])
@@ -43,6 +44,7 @@ def decode(request, read):
         ("x,z\nNA,1\nEU,2\n", "x,z\nNA,1\n", ["NA"], ""),
         ("x,z\nV57,1\n250.1,2\n250.10,3\n", "x,z\n250.10,1\n250.1,1\n", ["250.10", "250.1"], ""),
         ("x,z\n2,1\n4.0,1\n5more,1\n", "Z,X\n1,2\n1,4\n", ["2", "4.0"], ""),
+        ("x,z\n4,1\n4+,1\n", "x,z\n" + "".join(f"{x},1\n" for x in GRADES), GRADES, ""),
         (ISO, "x,z\n20240301,\n", [datetime(2024, 3, 1)], ""),
     ],
 )
@@ -85,6 +87,7 @@ def test_the_last_cell_of_a_long_file_settles_how_its_first_is_read(decode, smal
         ("# 9,,", True),
         ("Total,,4", True),
         (",,Total", False),
+        ("Total,,4 kg", False),
         ("\nSource: the annual report,,", False),
     ],
 )
@@ -112,3 +115,14 @@ def test_a_dataset_without_its_file_is_refused_where_typing_lost_the_cells(read)
     with pytest.raises(InvalidInput, match="upload the file again"):
         replace(dataset, original=None).under(model)
     assert dataset.under(model)[0]["x"] == [datetime(2024, 2, 1)]
+
+
+@pytest.mark.parametrize("more", ["", "2,5;1\n"])
+def test_a_word_for_a_missing_value_proves_no_decimal_mark(decode, more):
+    cells, warnings = decode(COMMAS, f"x;z\n1.234;1\n-9.9;1\n{more}", gap_words=["-9.9"])
+    assert (cells["x"][:2], warnings) == ([1234, None], "")
+
+
+def test_a_last_row_with_only_a_long_category_is_no_footnote(decode):
+    cells, _ = decode("x,a,b\ngood,1,2\nnot at all,2,3\n", "x,a,b\ngood,1,2\n,,\nnot at all,,\n")
+    assert cells["x"] == ["good", "not at all"]

@@ -67,6 +67,8 @@ def test_a_value_beyond_a_limit_takes_its_place_in_the_order(column):
         (["12:05 AM", "2:30 pm", "9am"], [300, 52_200, 32_400]),
         (["26:03:00", "-0:05:00", "1 day, 2:03:00", "-1 days +23:00:00"], [93_780, -300, 93_780, -3600]),
         (["59:30", "12:00", "1:02:03"], [3570, 720, 3723]),
+        (["1:30.472", "1:31", "01:02,5"], [90.472, 91, 62.5]),
+        (["09:42:00Z", "14:29:00,25"], [34_920, 52_140.25]),
     ],
 )
 def test_times_of_day_and_durations_are_seconds(column, texts, seconds):
@@ -104,3 +106,8 @@ def test_a_guessed_century_is_shown_and_can_be_set(column):
 def test_a_model_of_full_years_puts_short_ones_among_them(column):
     columns = column(["1940-06-25", "1955-06-25", "1975-06-25"]).columns[:1]
     assert parse_records([{"x": "25 Jun 50"}], columns).table["x"].to_pylist() == [datetime(1950, 6, 25)]
+
+
+@pytest.mark.parametrize(("others", "kept"), [(["eu"], "NA"), (["Other"], "NA"), (["Asia"] * 20, None)])
+def test_na_stays_a_region_despite_a_slip_among_the_other_codes(column, others, kept):
+    assert column(["NA", "EU", "AP"] * 10 + others).cells["x"][0] == kept

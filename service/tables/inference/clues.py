@@ -8,7 +8,7 @@ from functools import cached_property
 
 from service.tables.decoding.cells import clean, is_missing
 from service.tables.decoding.dates import date_readings
-from service.tables.decoding.numerals import CLOCK, SHORT_CLOCK, Numeral, find_numeral, is_sign
+from service.tables.decoding.numerals import CLOCK, LAP_DIGITS, SHORT_CLOCK, Numeral, find_numeral, is_sign
 from service.tables.inference.codes import FEW_VALUES, are_codes, is_unit
 from service.tables.schema import ColumnType, DateOrder, DecimalMark
 
@@ -27,6 +27,8 @@ _STRAY_LIMITS = (  # at most so many different words, in at most this share of t
     (20, 0.1),  # remarks typed by hand, such as `tbd`
     (math.inf, 0.005),  # anything at all, if it is too rare to be what the column is about
 )
+
+_LEAST_CAPITALS = 0.9  # of the cells in a column of codes; a few slips such as `eu` do not make `NA` a missing value
 
 _PLAIN_NUMBERS = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,30})?(?:\n(?!$)|\Z))+")
 _MAYBE_CLASSES = ("none", "nil", "missing", "-")
@@ -56,8 +58,11 @@ class TypeClues:
 
     @cached_property
     def unit(self) -> str:
-        """Beside `1:02:03`, a time such as `59:30` is minutes and seconds."""
-        if self._written_unit != CLOCK or not any(numeral.digits == "::" for numeral in self.numerals.values()):
+        """Beside `1:02:03` or `1:02.5`, a time such as `59:30` is minutes and seconds."""
+        forms = {numeral.digits for numeral in self.numerals.values()} if self._written_unit == CLOCK else set()
+        if LAP_DIGITS in forms:
+            return SHORT_CLOCK
+        if "::" not in forms:
             return self._written_unit
         hours = [float(numeral.readings["."]) // 3600 for numeral in self.numerals.values() if numeral.digits == ":"]
         return SHORT_CLOCK if 24 < max(hours, default=0) < 60 else CLOCK
@@ -151,9 +156,11 @@ class TypeClues:
 
     def kept_words(self) -> tuple[str, ...]:
         """Among codes such as DE and FR, `NA` is Namibia or North America."""
-        others = self.present.keys()
-        codes = all(text.isupper() for text in others) and any(len(text) == 2 for text in others - {"NO", "OK"})
-        return ("NA",) if codes and "NA" in self.texts else ()
+        if "NA" not in self.texts:
+            return ()
+        capitals = {text: weight for text, weight in self.present.items() if text.isupper()}
+        are_usual = sum(capitals.values()) >= _LEAST_CAPITALS * self._cells
+        return ("NA",) if are_usual and any(len(text) == 2 for text in capitals.keys() - {"NO", "OK"}) else ()
 
 
 def only_mark(marks: set[str]) -> DecimalMark | None:
