@@ -202,3 +202,14 @@ def test_an_evaluation_reads_labels_and_features_as_the_model_does(server):
 def test_a_query_takes_a_list_repeated_or_as_json(server, towns, words):
     rows = [{"town": "Łódź", "day": "tbd"}, {"town": "Łódź", "day": "soon"}]
     ok(server.http.post(f"/v1/models/{towns[1]}/predict", json={"rows": rows}, params={"gap_words": words}))
+
+
+def test_a_stray_word_among_an_evaluations_labels_is_a_row_without_one(server):
+    def table(seed):
+        rng = random.Random(seed)
+        return [{"x": (x := rng.random()), "y": int(x > 0.7)} for _ in range(200)]
+
+    model_id = server.train(server.upload(as_csv(table(0))), "y", ensemble={"algorithm": "tree"})
+    request = {"dataset_id": server.upload(as_csv([*table(1), {"x": 0.5, "y": "tbd"}]))}
+    job = server.finish(ok(server.http.post(f"/v1/models/{model_id}/evaluations", json=request))["id"])
+    assert job["result"]["metrics"]["rows"] == 200

@@ -32,7 +32,7 @@ def meaning(text: str) -> Meaning:
     if _ISO_TIME.fullmatch(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
-    numeral = find_numeral(text)
+    numeral = None if text[:1].isalpha() else find_numeral(text)
     is_number = numeral and "." in numeral.readings and numeral.unit in ("", CLOCK) and not numeral.limit
     return Decimal(numeral.readings["."]) if numeral and is_number else fold(text)
 

@@ -143,7 +143,9 @@ def _read_truth(model: Model, source: Source, name: str) -> TargetValues:
 
 
 def _read_classes(source: Source, name: str, classes: list[str]) -> TargetValues:
-    column = Column(name=name, type="category", spellings=tuple(classes), kept_words=tuple(filter(is_missing, classes)))
+    strays = tuple(word for word in source.column(name).gap_words if word not in classes)  # rows without a label
+    kept = tuple(filter(is_missing, classes))
+    column = Column(name=name, type="category", spellings=tuple(classes), gap_words=strays, kept_words=kept)
     cells = pa.concat_tables(batch.table for batch in DatasetRows(source, [column]))[0]
     y = as_numbers(cells, pa.array(classes))
     if np.isnan(y).sum() > cells.null_count:
