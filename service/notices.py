@@ -208,6 +208,10 @@ UNCONSTRAINED_BASELINE = Wording(
     "unconstrained_baseline",
     "This linear baseline does not obey `monotonic`; serve another of the comparison's models.",
 )
+HOLDS_ROWS = Wording(
+    "holds_rows",
+    "The model's file holds training rows, as those of 'knn' and 'svm' do, and whoever has the file can read them.",
+)
 STOPPED_EARLY = Wording("stopped_early", "{kept} of {asked} members were kept. {reason}")
 PRECISION_OUT_OF_REACH = Wording(
     "precision_out_of_reach", "No threshold reaches a precision of {wanted:g}; the best, {best:.3g}, was chosen."

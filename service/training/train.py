@@ -102,6 +102,8 @@ def _card(
         warnings.append(notices.STOPPED_EARLY(kept=fitted.kept, asked=fitted.asked, reason=fitted.stop_reason))
     if prepared.monotonic and not recipe.obeys_monotonic():  # only a comparison's baseline gets this far
         warnings.append(notices.UNCONSTRAINED_BASELINE())
+    if fitted.predictor.holds_rows:
+        warnings.append(notices.HOLDS_ROWS())
     return ModelCard(
         task="classification" if classes else "regression",
         target=prepared.target,

@@ -111,6 +111,20 @@ def test_auto_shows_what_it_tried_and_is_near_its_best_candidate(bench, kind):
     assert (card.metrics.r2 or card.metrics.average_precision) > max(trial.score for trial in card.trials) - 0.08
 
 
+@pytest.mark.parametrize(
+    ("ensemble", "holds_rows"),
+    [
+        ({"algorithm": "auto"}, False),
+        ({"algorithm": "knn"}, True),
+        ({"algorithm": "under_bagging", "n_estimators": 2, "estimator": {"type": "svm"}}, True),
+    ],
+)
+def test_only_a_model_that_says_so_holds_training_rows(bench, ensemble, holds_rows):
+    model = bench.train(payments(500), ensemble=ensemble)
+    assert ("points" in str(model.predictor.model_dump(context={}))) == holds_rows
+    assert any("holds training rows" in warning for warning in model.card.warnings) == holds_rows
+
+
 def test_a_time_budget_keeps_what_was_finished(bench):
     card = bench.train(payments(1000), ensemble={"algorithm": "auto", "time_budget_seconds": 0.001}).card
     assert [trial.weight for trial in card.trials] == [1] + [0] * (card.members_asked - 1)

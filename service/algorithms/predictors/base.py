@@ -53,6 +53,12 @@ class Predictor(StoredData):
         super().__init_subclass__()
         cls.tag, Predictor.kinds[tag] = tag, cls
 
+    @property
+    def holds_rows(self) -> bool:
+        """Whether training rows can be read from it, or from any of its parts."""
+        fields = (value if isinstance(value, list) else [value] for _, value in self)
+        return any(isinstance(part, Predictor) and part.holds_rows for parts in fields for part in parts)
+
     @abstractmethod
     def predict(self, x: Matrix) -> Floats:
         """A score for each class, summing to one, or one column of values. No row's result depends on another."""

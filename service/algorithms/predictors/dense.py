@@ -35,6 +35,10 @@ class Neighbours(Predictor, tag="neighbours"):
     outcomes: FloatTable  # for each point, its class as an indicator row, or its target
     k: int
 
+    @property
+    def holds_rows(self) -> bool:
+        return True
+
     def predict(self, x: Matrix) -> Floats:
         found = nearest(self.design.apply(x), self.points, self.k, np.full(len(x), -1))
         sums = np.zeros((len(x), self.outcomes.shape[1]))
@@ -58,6 +62,10 @@ class RadialBasis(Predictor, tag="radial_basis"):
     intercepts: FloatVector
     gamma: float
     logits: bool
+
+    @property
+    def holds_rows(self) -> bool:
+        return True
 
     def predict(self, x: Matrix) -> Floats:
         sums = _kernel_sums(self.design.apply(x), self.points, self.coefficients, self.intercepts, self.gamma)
