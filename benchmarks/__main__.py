@@ -16,6 +16,7 @@ SECTIONS = {
     "formats": "formats:uploads",
     "upload": "upload:large_upload",
     "features": "features:features",
+    "search": "search:search",
     "throughput": "serving:throughput",
     "latency": "serving:latency",
     "lists": "lists:lists",

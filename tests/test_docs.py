@@ -70,6 +70,7 @@ def test_the_upload_example_overrules_a_type(shell):
 def test_the_specifications_are_valid():
     assert TypeAdapter(Ensemble).validate_json(examples("docs/methods.md", "json")[0]).n_estimators == 200
     assert TrainingJob.model_validate_json(examples("docs/evaluation.md", "json")[0]).split_column == "paid_at"
+    assert TrainingJob.model_validate_json(examples("docs/search.md", "json")[0]).search.trials == 30
 
 
 def test_the_example_of_a_new_method_trains():

@@ -55,7 +55,7 @@ def test_a_wrong_address_gets_an_example_and_its_password_is_not_shown(tmp_path,
 def test_the_default_service_loads_no_extra():
     script = "import sys, service.api.server.serve, service.jobs.handlers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert not {"distributed", "obstore", "psycopg"} & set(loaded.split())
+    assert not {"distributed", "obstore", "optuna", "psycopg"} & set(loaded.split())
 
 
 def test_the_command_starts_without_loading_the_service():

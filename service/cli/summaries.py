@@ -1,5 +1,6 @@
 """Models, leaderboards and lists, as a person reads them."""
 
+import json
 from collections.abc import Callable
 from datetime import datetime
 from operator import itemgetter
@@ -32,6 +33,8 @@ def print_model(model: Json, report: Json | None) -> None:
         _print_metrics(model["metrics"])
         _print_validation(model["validation"])
         _print_decisions(model)
+    if trials := model.get("search"):
+        _print_search(trials)
     if report and (leaders := [each for each in report["importance"][:NAMES_SHOWN] if each["importance"] >= 0.005]):
         say("Relies on " + ", ".join(f"{shorten(each['name'])} ({each['importance']:.0%})" for each in leaders) + ".")
     for column in model["left_out"][:NAMES_SHOWN]:
@@ -103,6 +106,15 @@ def _print_decisions(model: Json) -> None:
         ]
         print_table(("Class", ">Average precision", ">Of rows", ">Caught", ">Labels right"), rows)
         say()
+
+
+def _print_search(trials: list[Json]) -> None:
+    chosen = next(trial for trial in trials if trial["chosen"])
+    values = (
+        f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={json.dumps(v)}" for k, v in chosen["parameters"].items()
+    )
+    outcome = "kept the settings as given" if chosen is trials[0] else f"chose {', '.join(values)}"
+    say(f"A search of {len(trials):,} trials {outcome}.")
 
 
 def _figure(value: float | None) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from service.algorithms.methods.base import LearningTask
 from service.model.encoding import DatePart
@@ -141,6 +141,21 @@ class Trial(Described):
     """Why it was not completed."""
 
 
+class SearchTrial(Described):
+    """A setting that a search tried."""
+
+    parameters: dict[str, JsonValue] = Field(examples=[{"estimator.max_depth": 4}])
+    """Its values of the parameters that were searched."""
+    score: float | None = None
+    """Its held-out average precision, or R². The best is flattered by the choice, so quote the model's `metrics`."""
+    seconds: float
+    """The time that its fits took, added up."""
+    chosen: bool
+    """Whether the model has these parameters."""
+    skipped: str | None = None
+    """Why it has no score."""
+
+
 class ModelCard(Described):
     task: LearningTask
     """Whether it predicts a class or a number."""
@@ -184,6 +199,8 @@ class ModelCard(Described):
     """The rows of each class that a member trained on, on average."""
     trials: list[Trial] | None = None
     """What `auto` tried and kept."""
+    search: list[SearchTrial] | None = None
+    """What the job's `search` tried, in order. The first is the specification as given."""
     validation: Split
     """How rows were held out, and why."""
     seed: int

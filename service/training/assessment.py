@@ -33,6 +33,11 @@ class FittedCandidate(NamedTuple):
     out_of_fold: Floats  # the scores of the held-out rows, fold after fold
     probes: Floats  # see `importance.probe`
     in_sample: Floats  # the predictor's own scores of the probed rows
+    unflattered: Floats | None = None  # stands in for `out_of_fold` in the figures, if a search chose by those scores
+
+    @property
+    def measured(self) -> Floats:
+        return self.out_of_fold if self.unflattered is None else self.unflattered
 
 
 class Assessment(NamedTuple):
@@ -83,7 +88,7 @@ def assess(held: HeldOut, candidates: Sequence[FittedCandidate]) -> Assessment:
 
 
 def _assess_regression(held: HeldOut, candidates: Sequence[FittedCandidate], blender: Blender) -> Assessment:
-    scores = [each.out_of_fold for each in candidates]
+    scores = [each.measured for each in candidates]
     predictions = blender.apply(scores).copy()
     for teachers, own in held.prepared.cross_fit.turns():
         predictions[own] = held.blender(candidates, teachers).apply(scores)[own]
@@ -128,7 +133,7 @@ def _cross_fit(
     on_model_scale = calibrator.apply(blended)
     cross_fitted = on_model_scale.copy()
     for teachers, own in held.prepared.cross_fit.turns():
-        scores = held.blender(candidates, teachers).apply([each.out_of_fold for each in candidates])
+        scores = held.blender(candidates, teachers).apply([each.measured for each in candidates])
         on_model_scale[own] = calibrator.apply(scores[own])
         cross_fitted[own] = held.calibrator(scores, teachers).apply(scores[own])
     return _Probabilities(on_model_scale, cross_fitted)

@@ -10,6 +10,7 @@ from service.algorithms.methods.base import LearningTask, Specification
 from service.model.specification_records import RuleRecord
 from service.model.threshold_rules import FBeta, Fixed, ThresholdRule
 from service.model.validation_methods import AutoValidation, ByGroup, ByTime, NoValidation, Validation
+from service.training.search.specification import Search
 
 MAX_COMPARED = 20
 ColumnNames = Annotated[list[str], Field(max_length=20_000)]
@@ -67,6 +68,8 @@ class Setup(Population):
 class TrainingRequest(Setup):
     ensemble: Ensemble = Auto()
     """The method and its parameters."""
+    search: Search | None = None
+    """Tunes the method's parameters, for a number of trials or of seconds."""
 
 
 class ComparisonRequest(Setup):

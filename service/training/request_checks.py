@@ -9,6 +9,7 @@ from service.model.validation_methods import ByTime
 from service.tables import MAX_CLASSES, ColumnProfile, Profile
 from service.training.preparation.column_selection import choose_columns
 from service.training.request import ComparisonRequest, EvaluationRequest, Population, Setup, TrainingRequest
+from service.training.search.scope import scope_of
 
 MOST_IMPLIED_CLASSES = 20
 MAX_TOTAL_MEMBERS = 100_000
@@ -32,7 +33,11 @@ def check_request(request: TrainingRequest | ComparisonRequest, profile: Profile
     for name in request.cost_columns:
         _require_numbers(profile.find(name), "cost")
     for method in request.ensembles if isinstance(request, ComparisonRequest) else [request.ensemble]:
-        _check_method(method, shape, getattr(request.validation, "folds", int(request.is_validated)) + 1)
+        check_method(method, shape, getattr(request.validation, "folds", int(request.is_validated)) + 1)
+    if isinstance(request, TrainingRequest) and request.search is not None:
+        if not request.is_validated:
+            raise InvalidInput("`search` needs held-out rows; choose a validation method other than 'none'.")
+        scope_of(request.search, request.ensemble, shape)
 
 
 def check_evaluation(request: EvaluationRequest, card: ModelCard, profile: Profile) -> None:
@@ -138,7 +143,7 @@ def _check_validation(request: TrainingRequest | ComparisonRequest, profile: Pro
         raise InvalidInput(f"Validation by time needs a date or a number in every row of '{column.name}'.")
 
 
-def _check_method(method: Recipe, shape: Shape, fits: int) -> None:
+def check_method(method: Recipe, shape: Shape, fits: int) -> None:
     method.check(shape)
     if method.resolved(shape).total_members() > MAX_TOTAL_MEMBERS:
         raise InvalidInput(

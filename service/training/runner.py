@@ -28,6 +28,7 @@ class Fit(NamedTuple):
     fold: int | None  # None trains on all the rows
     optional: bool = False  # whether the job can do without it
     deadline: float | None = None  # in seconds since the epoch
+    probed: bool = True  # whether a fold also gives the probes that rank the features
 
 
 class FitResult(NamedTuple):
@@ -44,8 +45,8 @@ class Runner(Protocol):
 
     def report(self, progress: float, stage: str) -> None: ...
 
-    def run(self, prepared: PreparedData, fits: Sequence[Fit]) -> Iterable[FitResult]:
-        """Start the fits in order, report their progress, and give their results in any order."""
+    def run(self, prepared: PreparedData, fits: Sequence[Fit], report: Reporter | None = None) -> Iterable[FitResult]:
+        """Start the fits in order, tell `report` or else the job how far they are, and give results in any order."""
 
 
 class _OutOfTime(Exception):
@@ -80,7 +81,7 @@ def run_fit(
 
         chunks = np.array_split(fold.test, -(-len(fold.test) // prepared.encoder.chunk_rows))
         scores = np.concatenate([watched(samples.x_of(rows)) for rows in chunks])
-        probes = probe(prepared, fit.fold, watched)
+        probes = probe(prepared, fit.fold, watched) if fit.probed else None
         return FitResult(fit, time.perf_counter() - started, scores=scores, probes=probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:
@@ -114,8 +115,8 @@ class LocalRunner:
     def report(self, progress: float, stage: str) -> None:
         self._report(progress, stage)
 
-    def run(self, prepared: PreparedData, fits: Sequence[Fit]) -> Iterable[FitResult]:
-        progress, at_once = FitProgress(fits, self.report), min(self.threads, len(fits))
+    def run(self, prepared: PreparedData, fits: Sequence[Fit], report: Reporter | None = None) -> Iterable[FitResult]:
+        progress, at_once = FitProgress(fits, report or self.report), min(self.threads, len(fits))
 
         def run_one(index: int) -> FitResult:
             result = run_fit(prepared, fits[index], self.threads // at_once, partial(progress.update, index))

@@ -11,8 +11,9 @@ from service.algorithms.fitting import COMPLETE, Fitted, mean_counts
 from service.algorithms.methods.base import Candidate, Recipe
 from service.algorithms.predictors.combined import average
 from service.model import Metrics, Model, ModelCard
-from service.model.card import FeatureInfo, Trial
+from service.model.card import FeatureInfo, SearchTrial, Trial
 from service.model.specification_records import MethodRecord
+from service.native.arrays import Floats
 from service.training.assessment import Assessment, FittedCandidate, HeldOut, assess
 from service.training.evaluation.apply_threshold import with_threshold
 from service.training.preparation.leaks import Leaks, report_leaks
@@ -20,6 +21,7 @@ from service.training.preparation.prepared_data import PreparedData, prepare
 from service.training.preparation.target import Source
 from service.training.request import Setup, TrainingRequest
 from service.training.runner import FITTING_SHARE, Fit, FitResult, Runner
+from service.training.search.tuning import tune
 
 
 class Trained(NamedTuple):
@@ -32,6 +34,7 @@ class _Attempt(NamedTuple):
 
     candidate: Candidate
     results: list[FitResult]
+    unflattered: Floats | None = None
 
     @property
     def skipped(self) -> str | None:
@@ -49,7 +52,9 @@ class _Attempt(NamedTuple):
     def for_assessment(self) -> FittedCandidate:
         in_sample, *by_fold = (result.scores for result in self.results if result.scores is not None)
         probes = np.concatenate([result.probes for result in self.results if result.probes is not None], axis=1)
-        return FittedCandidate(self.fitted.predictor, self.candidate.prior, np.concatenate(by_fold), probes, in_sample)
+        return FittedCandidate(
+            self.fitted.predictor, self.candidate.prior, np.concatenate(by_fold), probes, in_sample, self.unflattered
+        )
 
 
 def train(source: Source, request: TrainingRequest, runner: Runner) -> Model:
@@ -64,12 +69,16 @@ def train_each(source: Source, setup: Setup, recipes: Sequence[Recipe], runner: 
     leaks, shape = report_leaks(prepared, runner.threads), prepared.samples.shape
     recipes = [recipe.resolved(shape) for recipe in recipes]
     by_recipe = [[_Attempt(candidate, []) for candidate in recipe.candidates(shape)] for recipe in recipes]
+    if tuned := tune(prepared, runner):
+        recipes, runner = [tuned.recipe], tuned.runner
+        by_recipe = [[_Attempt(candidate, [], unflattered) for candidate, unflattered in tuned.candidates]]
+    search = tuned.trials if tuned else None
     _fit_all(prepared, [attempt for attempts in by_recipe for attempt in attempts], runner, started)
 
     prepared = prepared.without_features()
     runner.report(FITTING_SHARE[1], "calibrating and measuring" if prepared.folds else "saving the model")
     return [
-        Trained(_assemble(prepared, recipe, attempts, leaks), sum(attempt.seconds for attempt in attempts))
+        Trained(_assemble(prepared, recipe, attempts, leaks, search), sum(attempt.seconds for attempt in attempts))
         for recipe, attempts in zip(recipes, by_recipe, strict=True)
     ]
 
@@ -77,19 +86,21 @@ def train_each(source: Source, setup: Setup, recipes: Sequence[Recipe], runner: 
 def _fit_all(prepared: PreparedData, attempts: list[_Attempt], runner: Runner, started: float) -> None:
     fits = [
         Fit(index, method, fold, is_optional, budget_seconds and started + budget_seconds)
-        for index, ((method, _, is_optional, budget_seconds), _) in enumerate(attempts)
+        for index, ((method, _, is_optional, budget_seconds), *_) in enumerate(attempts)
         for fold in (None, *range(len(prepared.folds)))
     ]
     for result in sorted(runner.run(prepared, fits), key=lambda done: -1 if done.fit.fold is None else done.fit.fold):
         attempts[result.fit.candidate].results.append(result)
 
 
-def _assemble(prepared: PreparedData, recipe: Recipe, attempts: list[_Attempt], leaks: Leaks) -> Model:
+def _assemble(
+    prepared: PreparedData, recipe: Recipe, attempts: list[_Attempt], leaks: Leaks, search: list[SearchTrial] | None
+) -> Model:
     done, held = [attempt for attempt in attempts if not attempt.skipped], HeldOut(prepared) if prepared.folds else None
     assessment = assess(held, [attempt.for_assessment() for attempt in done]) if held else _blend_by_priors(done)
     # The members of a lone candidate are its own, such as trees. Those of a blend are the candidates.
     fitted, trials = (done[0].fitted, None) if len(attempts) == 1 else _account_for(attempts, assessment, held)
-    card = _card(prepared, recipe, fitted, leaks, assessment.metrics, trials)
+    card = _card(prepared, recipe, fitted, leaks, assessment.metrics, trials).model_copy(update={"search": search})
     model = Model(
         card, prepared.encoder, assessment.predictor, prepared.typical_row, assessment.report, assessment.out_of_fold
     )
@@ -109,7 +120,7 @@ def _account_for(attempts: list[_Attempt], blend: Assessment, held: HeldOut | No
     for attempt in attempts:
         weight, score = 0.0 if attempt.skipped else next(weights), None
         if held and not attempt.skipped:
-            alone = held.measure(attempt.for_assessment().out_of_fold)
+            alone = held.measure(attempt.for_assessment().measured)
             score = alone.average_precision if held.prepared.classes else alone.r2
         if weight:
             kept.append(attempt.fitted.class_counts)

@@ -18,8 +18,7 @@ from service.algorithms.splits import Fold, Ties
 from service.algorithms.target_encoding import fit_with_target_encoding
 from service.native.arrays import Flags, Floats, Ints
 from service.native.threads import in_threads
-from service.training.evaluation.metrics import judged_classes
-from service.training.evaluation.threshold_curve import ThresholdCurve
+from service.training.evaluation.main_figure import main_figure
 from service.training.preparation.training_table import TrainingTable
 
 TREES, FOLDS = 20, 3
@@ -83,17 +82,11 @@ class Pilot:
 
     def _judge(self, scores: Floats) -> PilotScore:
         samples, tested = self._samples, ~np.isnan(scores[:, 0])
-        weights = self._weights[tested]
+        figure = main_figure(scores[tested], samples.y[tested], self._weights[tested], self._positive)
         if not samples.n_classes:
-            losses, y = (scores[:, 0] - samples.y) ** 2, samples.y[tested]
-            variance = weights @ (y - np.average(y, weights=weights)) ** 2 if len(y) else 0
-            return PilotScore(float(1 - weights @ losses[tested] / variance) if variance else 0.0, losses)
+            return PilotScore(figure, (scores[:, 0] - samples.y) ** 2)
         losses = ((scores - np.eye(samples.n_classes)[samples.labels]) ** 2).sum(axis=1)
-        labels = samples.labels[tested]
-        judged = [k for k in judged_classes(samples.n_classes, self._positive) if k in labels]
-        curves = [ThresholdCurve.of(scores[tested, k], labels == k, weights) for k in judged]
-        figure = np.mean([np.diff(curve.recall) @ curve.precision[1:] for curve in curves] or 0.0)
-        return PilotScore(float(figure), losses / np.sqrt(samples.sizes[samples.labels]))
+        return PilotScore(figure, losses / np.sqrt(samples.sizes[samples.labels]))
 
 
 def figure_name(samples: Samples) -> str:

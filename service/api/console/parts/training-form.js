@@ -7,6 +7,7 @@ import { targetPicker } from "./target-picker.js";
 
 // The job's other fields are offered as its schema describes them.
 const OWN_FIELDS = ["dataset_id", "target", "task", "positive_label", "ensemble", "exclude", "include"];
+const API_ONLY_FIELDS = ["search"]; // a plain object, which the schema's editors cannot show
 const JUDGING_FIELDS = ["validation", "threshold"];
 const COLUMNS_AT_FIRST = 100;
 
@@ -21,7 +22,8 @@ export async function trainingForm(dataset, methods) {
     "Columns that look like identifiers or free text are left out otherwise.",
   );
   const judging = await apiEditor("TrainingJob", (name) => JUDGING_FIELDS.includes(name), names);
-  const rest = await apiEditor("TrainingJob", (name) => ![...OWN_FIELDS, ...JUDGING_FIELDS].includes(name), names);
+  const elsewhere = [...OWN_FIELDS, ...JUDGING_FIELDS, ...API_ONLY_FIELDS];
+  const rest = await apiEditor("TrainingJob", (name) => !elsewhere.includes(name), names);
 
   async function submit() {
     const choice = method.value();

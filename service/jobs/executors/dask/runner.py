@@ -11,7 +11,7 @@ from service.jobs.messages import JobMessage
 from service.jobs.tasks import Task, TaskContext
 from service.training.preparation.prepared_data import Plan, PreparedData, prepare
 from service.training.request import Setup
-from service.training.runner import Fit, FitProgress, FitResult, run_fit
+from service.training.runner import Fit, FitProgress, FitResult, Reporter, run_fit
 
 _prepared: dict[str, PreparedData] = {}  # for the one job whose fits this process last ran
 
@@ -27,8 +27,8 @@ class DaskRunner:
     def report(self, progress: float, stage: str) -> None:
         self.context.report(progress, stage)
 
-    def run(self, prepared: PreparedData, fits: Sequence[Fit]) -> Iterator[FitResult]:
-        progress = FitProgress(fits, self.report)
+    def run(self, prepared: PreparedData, fits: Sequence[Fit], report: Reporter | None = None) -> Iterator[FitResult]:
+        progress = FitProgress(fits, report or self.report)
 
         def follow(index: int, share: float, _stage: str) -> None:
             progress.update(index, share)
