@@ -1,7 +1,7 @@
-"""Run the fits of a job's candidates, and spare those that a large table does not need.
+"""Run the fits of a job's candidates, and spare those that are not needed.
 
-There, a first fold shows which candidates the blend has a use for, and only those go on. Their folds' models are then
-served together, which is as accurate as a fit on all the rows and saves that fit.
+In a large table a first fold shows which candidates the blend has a use for, and only those go on. And the folds'
+models, served together, are as accurate as one more fit on all the rows would be.
 """
 
 from collections.abc import Sequence
@@ -16,9 +16,9 @@ from service.native.arrays import Floats
 from service.training.assessment import FittedCandidate
 from service.training.blending import learn_blender
 from service.training.evaluation.importance import all_probed_rows
-from service.training.evaluation.metrics import headline_figure
+from service.training.evaluation.main_figure import main_figure
 from service.training.preparation.prepared_data import PreparedData
-from service.training.runner import Fit, FitResult, Runner
+from service.training.runner import FITTING_SHARE, Fit, FitResult, Runner
 
 LEAST_GAIN = 0.002  # in the first fold's average precision or R², for a candidate to go on
 LEAST_TELLING_ROWS = 40  # rare ones in that fold
@@ -30,8 +30,20 @@ class Attempt:
     """A candidate, and the results of its fits by fold. That on all rows is under None."""
 
     candidate: Candidate
+    unflattered: Floats | None = None  # if a search tuned it; see `FittedCandidate`
     results: dict[int | None, FitResult] = field(default_factory=dict)
     is_outrun: bool = False
+    serves_folds: bool = False
+
+    def serve_folds(self) -> None:
+        """Where the candidate allows, its folds' models take the place of a fit on all rows."""
+        if self.candidate.per_fold is not None:
+            self.candidate, self.serves_folds = self.candidate._replace(method=self.candidate.per_fold), True
+
+    def fit(self, index: int, fold: int | None, started: float) -> Fit:
+        own = self.candidate
+        deadline = own.budget_seconds and started + own.budget_seconds
+        return Fit(index, own.method, fold, own.is_optional, deadline, own.is_for_large_tables, self.serves_folds)
 
     @property
     def skipped(self) -> str | None:
@@ -56,17 +68,23 @@ class Attempt:
         assert in_sample is not None
         scores = np.concatenate([result.scores for result in by_fold if result.scores is not None])
         probes = np.concatenate([result.probes for result in by_fold if result.probes is not None], axis=1)
-        return FittedCandidate(self.fitted.predictor, self.candidate.prior, scores, probes, in_sample)
+        return FittedCandidate(self.fitted.predictor, self.candidate.prior, scores, probes, in_sample, self.unflattered)
 
 
 def fit_all(prepared: PreparedData, by_recipe: Sequence[Sequence[Attempt]], runner: Runner, started: float) -> None:
     """The recipes share the folds, and their fits run together."""
     attempts, folds = [attempt for own in by_recipe for attempt in own], range(len(prepared.folds))
-    pooled = [attempt.candidate.is_for_large_tables and _folds_can_serve(prepared) for attempt in attempts]
+    if _folds_can_serve(prepared):
+        for attempt in attempts:
+            attempt.serve_folds()
 
     def run(wanted: list[tuple[int, int | None]], span: tuple[float, float]) -> None:
-        fits = [_fit(attempts[index].candidate, index, fold, pooled[index], started) for index, fold in wanted]
-        for result in runner.run(prepared, fits, span):
+        def report(progress: float, stage: str) -> None:
+            runner.report(float(np.interp(np.interp(progress, FITTING_SHARE, span), (0, 1), FITTING_SHARE)), stage)
+
+        for result in runner.run(
+            prepared, [attempts[index].fit(index, fold, started) for index, fold in wanted], report
+        ):
             attempts[result.fit.candidate].results[result.fit.fold] = result
 
     # In time the last fold has the most to learn from.
@@ -78,18 +96,13 @@ def fit_all(prepared: PreparedData, by_recipe: Sequence[Sequence[Attempt]], runn
     remaining = [
         (index, fold)
         for index, attempt in enumerate(attempts)
-        for fold in (folds if pooled[index] else (None, *folds))
+        for fold in (folds if attempt.serves_folds else (None, *folds))
         if attempt.is_complete and fold not in attempt.results
     ]
     run(remaining, (HEAT_SHARE * bool(racing), 1))
-    for attempt, is_pooled in zip(attempts, pooled, strict=True):
-        if is_pooled and attempt.is_complete:
+    for attempt in attempts:
+        if attempt.serves_folds and attempt.is_complete:
             attempt.results[None] = _pool_folds(prepared, [attempt.results[fold] for fold in folds])
-
-
-def _fit(candidate: Candidate, index: int, fold: int | None, is_served: bool, started: float) -> Fit:
-    deadline = candidate.budget_seconds and started + candidate.budget_seconds
-    return Fit(index, candidate.method, fold, candidate.is_optional, deadline, candidate.is_for_large_tables, is_served)
 
 
 def _folds_can_serve(prepared: PreparedData) -> bool:
@@ -109,13 +122,13 @@ def _drop_outrun(prepared: PreparedData, attempts: list[Attempt], fold: int) -> 
     def blend(team: list[Attempt]) -> tuple[Floats, float]:
         scores = [own for attempt in team if (own := attempt.results[fold].scores) is not None]
         blender = learn_blender(scores, y, weights, np.array([attempt.candidate.prior for attempt in team]))
-        return blender.weights, headline_figure(blender.apply(scores), y, weights, prepared.positive)
+        return blender.weights, main_figure(blender.apply(scores), y, weights, prepared.positive)
 
     shares, figure = blend(attempts)
     leader, *others = (attempts[index] for index in np.argsort(-shares, kind="stable"))
     for attempt in reversed(others):
         rest = [other for other in attempts if other is not attempt and not other.is_outrun]
-        attempt.is_outrun = blend(rest)[1] > figure - LEAST_GAIN
+        attempt.is_outrun = attempt.unflattered is None and blend(rest)[1] > figure - LEAST_GAIN
     if any(attempt.is_outrun and not attempt.candidate.is_optional for attempt in attempts):
         # One candidate must outlast any time budget.
         leader.candidate = leader.candidate._replace(is_optional=False, budget_seconds=None)

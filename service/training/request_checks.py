@@ -12,6 +12,7 @@ from service.tables import MAX_CLASSES, ColumnProfile, Profile
 from service.training.preparation.column_selection import choose_columns
 from service.training.preparation.directions import check_monotonic
 from service.training.request import ComparisonRequest, EvaluationRequest, Population, Setup, TrainingRequest
+from service.training.search.scope import scope_of
 
 MOST_IMPLIED_CLASSES = 20
 MAX_TOTAL_MEMBERS = 100_000
@@ -38,7 +39,11 @@ def check_request(request: TrainingRequest | ComparisonRequest, profile: Profile
     for name in request.cost_columns:
         _require_numbers(profile.find(name), "cost")
     for method in request.ensembles if isinstance(request, ComparisonRequest) else [request.ensemble]:
-        _check_method(method, shape, getattr(request.validation, "folds", int(request.is_validated)) + 1)
+        check_method(method, shape, getattr(request.validation, "folds", int(request.is_validated)) + 1)
+    if isinstance(request, TrainingRequest) and request.search is not None:
+        if not request.is_validated:
+            raise InvalidInput("`search` needs held-out rows; choose a validation method other than 'none'.")
+        scope_of(request.search, request.ensemble, shape)
 
 
 def check_memory(request: TrainingRequest | ComparisonRequest, profile: Profile, memory_mb: int) -> None:
@@ -157,7 +162,7 @@ def _check_validation(request: TrainingRequest | ComparisonRequest, profile: Pro
         raise InvalidInput(f"Validation by time needs a date or a number in every row of '{column.name}'.")
 
 
-def _check_method(method: Recipe, shape: Shape, fits: int) -> None:
+def check_method(method: Recipe, shape: Shape, fits: int) -> None:
     method.check(shape)
     if shape.is_constrained and not method.obeys_monotonic():
         raise InvalidInput(

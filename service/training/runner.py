@@ -21,7 +21,6 @@ from service.training.preparation.prepared_data import PreparedData
 
 Reporter = Callable[[float, str], None]
 FITTING_SHARE = (0.05, 0.95)  # of a job's progress
-Span = tuple[float, float]  # the part of that share which one batch of fits takes
 
 
 class Fit(NamedTuple):
@@ -32,6 +31,7 @@ class Fit(NamedTuple):
     deadline: float | None = None  # in seconds since the epoch
     on_sample: bool = False  # whether a sample of the rows will do
     is_served: bool = False  # whether a fold's model is wanted too
+    probed: bool = True  # whether a fold also gives the probes that rank the features
 
 
 class FitResult(NamedTuple):
@@ -48,8 +48,8 @@ class Runner(Protocol):
 
     def report(self, progress: float, stage: str) -> None: ...
 
-    def run(self, prepared: PreparedData, fits: Sequence[Fit], span: Span = (0, 1)) -> Iterable[FitResult]:
-        """Start the fits in order, report their progress, and give their results in any order."""
+    def run(self, prepared: PreparedData, fits: Sequence[Fit], report: Reporter | None = None) -> Iterable[FitResult]:
+        """Start the fits in order, tell `report` or else the job how far they are, and give results in any order."""
 
 
 class _OutOfTime(Exception):
@@ -86,7 +86,7 @@ def run_fit(
 
         chunks = np.array_split(fold.test, -(-len(fold.test) // prepared.encoder.chunk_rows))
         scores = np.concatenate([watched(samples.x_of(rows)) for rows in chunks])
-        probes = probe(prepared, samples, fit.fold, watched)
+        probes = probe(prepared, samples, fit.fold, watched) if fit.probed else None
         return FitResult(fit, time.perf_counter() - started, served, scores, probes)
     except (_OutOfTime, Unavailable) as error:
         if not fit.optional:
@@ -97,15 +97,14 @@ def run_fit(
 class FitProgress:
     """Adds up how far each fit has come."""
 
-    def __init__(self, fits: Sequence[Fit], report: Reporter, span: Span) -> None:
+    def __init__(self, fits: Sequence[Fit], report: Reporter) -> None:
         self._fits, self._report, self._shares = fits, report, [0.0] * len(fits)
-        self._ends = np.interp(span, (0, 1), FITTING_SHARE).tolist()
 
     def update(self, index: int, share: float) -> None:
         if share < 1 and share < self._shares[index] + 0.02:
             return
         self._shares[index] = share
-        fit, (low, high) = self._fits[index], self._ends
+        fit, (low, high) = self._fits[index], FITTING_SHARE
         rows = "all rows" if fit.fold is None else f"fold {fit.fold + 1}"
         self._report(
             low + (high - low) * sum(self._shares) / len(self._fits), f"training {fit.method.algorithm} on {rows}"
@@ -121,8 +120,8 @@ class LocalRunner:
     def report(self, progress: float, stage: str) -> None:
         self._report(progress, stage)
 
-    def run(self, prepared: PreparedData, fits: Sequence[Fit], span: Span = (0, 1)) -> Iterable[FitResult]:
-        progress, at_once = FitProgress(fits, self.report, span), min(self.threads, len(fits))
+    def run(self, prepared: PreparedData, fits: Sequence[Fit], report: Reporter | None = None) -> Iterable[FitResult]:
+        progress, at_once = FitProgress(fits, report or self.report), min(self.threads, len(fits))
 
         def run_one(index: int) -> FitResult:
             result = run_fit(prepared, fits[index], self.threads // at_once, partial(progress.update, index))

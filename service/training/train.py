@@ -11,7 +11,7 @@ from service.algorithms.fitting import COMPLETE, Fitted, mean_counts
 from service.algorithms.methods.base import Recipe
 from service.algorithms.predictors.combined import average
 from service.model import Metrics, Model, ModelCard
-from service.model.card import FeatureInfo, Trial
+from service.model.card import FeatureInfo, SearchTrial, Trial
 from service.model.specification_records import MethodRecord
 from service.training.assessment import Assessment, HeldOut, assess
 from service.training.evaluation.apply_threshold import with_threshold
@@ -21,6 +21,7 @@ from service.training.preparation.target import Source
 from service.training.racing import Attempt, fit_all
 from service.training.request import Setup, TrainingRequest
 from service.training.runner import FITTING_SHARE, Runner
+from service.training.search.tuning import tune
 
 OUTRUN = "After one fold it added too little to the blend."
 
@@ -42,22 +43,27 @@ def train_each(source: Source, setup: Setup, recipes: Sequence[Recipe], runner: 
     leaks, shape = prepared.plan.leaks, prepared.samples.shape
     recipes = [recipe.resolved(shape) for recipe in recipes]
     by_recipe = [[Attempt(candidate) for candidate in recipe.candidates(shape)] for recipe in recipes]
+    if tuned := tune(prepared, runner):
+        recipes, runner, by_recipe = [tuned.recipe], tuned.runner, [[Attempt(*each) for each in tuned.candidates]]
+    search = tuned.trials if tuned else None
     fit_all(prepared, by_recipe, runner, started)
 
     prepared = prepared.without_features()
     runner.report(FITTING_SHARE[1], "calibrating and measuring" if prepared.folds else "saving the model")
     return [
-        Trained(_assemble(prepared, recipe, attempts, leaks), sum(attempt.seconds for attempt in attempts))
+        Trained(_assemble(prepared, recipe, attempts, leaks, search), sum(attempt.seconds for attempt in attempts))
         for recipe, attempts in zip(recipes, by_recipe, strict=True)
     ]
 
 
-def _assemble(prepared: PreparedData, recipe: Recipe, attempts: list[Attempt], leaks: Leaks) -> Model:
+def _assemble(
+    prepared: PreparedData, recipe: Recipe, attempts: list[Attempt], leaks: Leaks, search: list[SearchTrial] | None
+) -> Model:
     done, held = [attempt for attempt in attempts if attempt.is_complete], HeldOut(prepared) if prepared.folds else None
     assessment = assess(held, [attempt.for_assessment() for attempt in done]) if held else _blend_by_priors(done)
     # The members of a lone candidate are its own, such as trees. Those of a blend are the candidates.
     fitted, trials = (done[0].fitted, None) if len(attempts) == 1 else _account_for(attempts, assessment, held)
-    card = _card(prepared, recipe, fitted, leaks, assessment.metrics, trials)
+    card = _card(prepared, recipe, fitted, leaks, assessment.metrics, trials).model_copy(update={"search": search})
     model = Model(
         card, prepared.encoder, assessment.predictor, prepared.typical_row, assessment.report, assessment.out_of_fold
     )
@@ -77,7 +83,7 @@ def _account_for(attempts: list[Attempt], blend: Assessment, held: HeldOut | Non
     for attempt in attempts:
         weight, score = next(weights) if attempt.is_complete else 0.0, None
         if held and attempt.is_complete:
-            alone = held.measure(attempt.for_assessment().out_of_fold)
+            alone = held.measure(attempt.for_assessment().measured)
             score = alone.average_precision if held.prepared.classes else alone.r2
         if weight:
             kept.append(attempt.fitted.class_counts)

@@ -1,32 +1,26 @@
 """The default method: a portfolio of unlike models, whose effort follows the table's size and nothing else."""
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
-from service.algorithms.methods.bagging import Bagging, ExtraTrees, UnderBagging, reduced_rows
+from service.algorithms.methods.bagging import ExtraTrees, reduced_rows
 from service.algorithms.methods.base import BOTH_TASKS, About, Candidate, Method, Recipe, tag
 from service.algorithms.methods.gradient_boosting import LightGbm
 from service.algorithms.methods.nested import SelfPaced
 from service.algorithms.methods.neural_network import NeuralNetwork
 from service.algorithms.methods.single import (
-    Estimator,
-    LinearEstimator,
     LinearRegression,
-    LogisticEstimator,
     LogisticRegression,
-    SvmEstimator,
     TreeEstimator,
 )
 from service.algorithms.samples import Shape
 
-KERNEL_ROWS = 2_000  # in a bag, since an SVM's time grows with their square
-LINEAR_ROWS = 200_000  # its matrix is dense, with up to 50 columns for each category
-FOREST_ROWS = 100_000  # for each tree
-SMALL_TABLE_ROWS = LARGE_TABLE_ROWS = 15_000
+LARGE_TABLE_ROWS = 15_000
 ENOUGH_TELLING_ROWS, MANY_TELLING_ROWS = 500, 6_000
+FOLD_SHARE = 0.3  # of a forest's members, for each fold
 SELF_PACED_CELLS = 100_000  # in a bag; beyond this, there are fewer members
 
 
@@ -44,7 +38,7 @@ class Auto(Recipe):
         return True
 
     def candidates(self, shape: Shape) -> list[Candidate]:
-        portfolio = _large_portfolio(shape) if shape.rows > LARGE_TABLE_ROWS else _portfolio(shape)
+        portfolio = _large_portfolio(shape) if shape.rows > LARGE_TABLE_ROWS else _small_portfolio(shape)
         first, *others = (each for each in portfolio if each.method.obeys_monotonic() or not shape.is_constrained)
         return [first, *(each._replace(is_optional=True, budget_seconds=self.time_budget_seconds) for each in others)]
 
@@ -75,34 +69,39 @@ def _large_portfolio(shape: Shape) -> list[Candidate]:
         trees = _self_paced(shape, 50, 0.5, TreeEstimator(max_features=0.5))
         candidates = [
             Candidate(_linear(shape), 0.2),
-            Candidate(_boosting(shape, telling), 0.3),
+            Candidate(_boosting(shape), 0.3),
             Candidate(trees, 0.3),
             Candidate(network, 0.2),
         ]
-    return [candidate._replace(is_for_large_tables=True) for candidate in candidates]
+    return [candidate._replace(per_fold=candidate.method, is_for_large_tables=True) for candidate in candidates]
 
 
-def _portfolio(shape: Shape) -> list[Candidate]:
+def _small_portfolio(shape: Shape) -> list[Candidate]:
     """A quick candidate first, then the most valuable, since a time budget cuts the list from its end."""
-    forest = ExtraTrees(max_samples=min(shape.rows, FOREST_ROWS), min_samples_leaf=1 + shape.rows // 20_000)
+    boosting = _boosting(shape)
+    hasty = {"n_estimators": round(0.4 * boosting.n_estimators), "learning_rate": 0.08}
+    steps = int(np.clip(_telling_rows(shape) / 4, 250, 1_000))
+    network = NeuralNetwork(hidden_units=64, n_steps=steps, learning_rate=0.01, weight_decay=1)
     if not shape.class_sizes:
-        forest = forest.model_copy(update={"max_features": max(0.33, _column_share(shape))})
         return [
             Candidate(_linear(shape), 0.1),
-            Candidate(_boosting(shape, shape.rows), 0.5),
-            Candidate(forest, 0.25),
-            Candidate(_kernel_bags(shape), 0.15),
+            Candidate(boosting, 0.45, per_fold=boosting.model_copy(update=hasty)),
+            _forest(ExtraTrees(max_features=max(0.33, _column_share(shape))), 0.25),
+            Candidate(network, 0.2, per_fold=network),
         ]
-    candidates = [
-        Candidate(_linear(shape), 0.12),
-        Candidate(_boosting(shape, shape.rows - max(shape.class_sizes)), 0.33),
-        Candidate(_self_paced(shape, 100, 0.5, TreeEstimator(splitter="random", max_features=0.5)), 0.2),
-        Candidate(_self_paced(shape, 50, 1.0, TreeEstimator()), 0.15),
-        Candidate(_kernel_bags(shape), 0.08),
+    return [
+        Candidate(_linear(shape), 0.1),
+        Candidate(boosting, 0.3, per_fold=boosting.model_copy(update=hasty)),
+        _forest(_self_paced(shape, 100, 0.5, TreeEstimator(splitter="random", max_features=0.5)), 0.2),
+        _forest(_self_paced(shape, 50, 1.0, TreeEstimator()), 0.15),
+        Candidate(network, 0.13, per_fold=network),
+        _forest(ExtraTrees(), 0.12),
     ]
-    # With two classes a forest of all the rows is the slowest candidate, and adds little to a large table's blend.
-    needs_forest = shape.rows <= SMALL_TABLE_ROWS or len(shape.class_sizes) > 2
-    return [*candidates, Candidate(forest, 0.12)] if needs_forest else candidates
+
+
+def _forest(method: SelfPaced | ExtraTrees, prior: float) -> Candidate:
+    members = max(round(FOLD_SHARE * method.n_estimators), 5)
+    return Candidate(method, prior, per_fold=method.model_copy(update={"n_estimators": members}))
 
 
 def _self_paced(shape: Shape, most_members: int, ratio: float, tree: TreeEstimator) -> SelfPaced:
@@ -111,9 +110,9 @@ def _self_paced(shape: Shape, most_members: int, ratio: float, tree: TreeEstimat
     return SelfPaced(n_estimators=round(most_members * effort), sampling_ratio=ratio, estimator=tree)
 
 
-def _boosting(shape: Shape, telling_rows: int) -> LightGbm:
+def _boosting(shape: Shape) -> LightGbm:
     """Slow learning, with more and larger trees as there are more rows to tell them apart."""
-    scale = math.sqrt(telling_rows)
+    scale = math.sqrt(_telling_rows(shape))
     return LightGbm(
         n_estimators=int(np.clip(5 * scale, 300, 1_000)),
         learning_rate=0.035 if shape.class_sizes else 0.05,
@@ -127,25 +126,9 @@ def _boosting(shape: Shape, telling_rows: int) -> LightGbm:
 
 
 def _linear(shape: Shape) -> Method:
-    settings: dict[str, Any] = {"scaling": "robust"} | ({"C": 0.3} if shape.class_sizes else {"alpha": 1.0})
-    if shape.rows <= LINEAR_ROWS:
-        return (LogisticRegression if shape.class_sizes else LinearRegression)(**settings)
-    return _bags(shape, (LogisticEstimator if shape.class_sizes else LinearEstimator)(**settings), LINEAR_ROWS, 0.001)
-
-
-def _kernel_bags(shape: Shape) -> Method:
-    return _bags(shape, SvmEstimator(C=2.0, scaling="robust"), KERNEL_ROWS, 0.2)
-
-
-def _bags(shape: Shape, estimator: Estimator, rows: int, least_ratio: float) -> Method:
-    """A few bags of about so many rows at most, each with all the rare ones if they fit."""
-    rare_rows = shape.rows - max(shape.class_sizes, default=0)
-    if shape.class_sizes and 2 * rare_rows <= rows:
-        ratio = ratio_for_rarer_classes(shape, max(least_ratio, rare_rows / (rows - rare_rows)))
-        members = 1 if reduced_rows(shape, ratio) == shape.rows else 3
-        return UnderBagging(n_estimators=members, sampling_ratio=ratio, estimator=estimator)
-    members = 1 if shape.rows <= rows else 2
-    return Bagging(n_estimators=members, max_samples=min(shape.rows, rows), bootstrap=False, estimator=estimator)
+    if shape.class_sizes:
+        return LogisticRegression(C=0.3, scaling="robust")
+    return LinearRegression(alpha=1, scaling="robust")
 
 
 def _column_share(shape: Shape) -> float:

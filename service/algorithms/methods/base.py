@@ -65,6 +65,7 @@ class Candidate(NamedTuple):
     prior: float = 1.0  # its share of the blend before any held-out score is known
     is_optional: bool = False  # whether the job can do without it
     budget_seconds: float | None = None  # from the start of the job
+    per_fold: "Method | None" = None  # what each fold trains instead, if the folds' models may be served together
     is_for_large_tables: bool = False  # then it learns from a sample of the rows, and is raced against its like
 
 

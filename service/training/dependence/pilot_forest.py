@@ -18,7 +18,7 @@ from service.algorithms.splits import Fold, Ties
 from service.algorithms.target_encoding import fit_with_target_encoding
 from service.native.arrays import Flags, Floats, Ints
 from service.native.threads import in_threads
-from service.training.evaluation.metrics import headline_figure
+from service.training.evaluation.main_figure import main_figure
 from service.training.preparation.training_table import TrainingTable
 
 TREES, FOLDS = 20, 3
@@ -82,7 +82,7 @@ class Pilot:
 
     def _judge(self, scores: Floats) -> PilotScore:
         samples, tested = self._samples, ~np.isnan(scores[:, 0])
-        figure = headline_figure(scores[tested], samples.y[tested], self._weights[tested], self._positive)
+        figure = main_figure(scores[tested], samples.y[tested], self._weights[tested], self._positive)
         if not samples.n_classes:
             return PilotScore(figure, (scores[:, 0] - samples.y) ** 2)
         losses = ((scores - np.eye(samples.n_classes)[samples.labels]) ** 2).sum(axis=1)
