@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
 
 from service.algorithms.predictors.calibrated import Calibrator
 from service.algorithms.predictors.limits import Limits
 from service.algorithms.rank_pooling import pool_by_rank
 from service.native.arrays import Floats, Ints
+from service.native.jit import kernel
 
 POOLED_ROWS = 3_000
 LEAST_SLOPE = 1e-3  # so that the curve always rises
@@ -73,24 +73,20 @@ def _fit_curves(scores: Floats, labels: Ints, weights: Floats) -> Calibrator:
 
     # Centring and scaling the two logarithms is what lets the solver finish in a few dozen steps. The centre
     # moves with the floor: where scores are close together, a fixed one would lie many spreads away after one step.
-    sides, signs = np.stack([scores, 1 - scores]), np.array([1.0, -1.0])[:, None, None]
+    sides, signs = np.ascontiguousarray([scores, 1 - scores]), np.array([1.0, -1.0])[:, None, None]
     start = np.log(sides + START_FLOOR)
     middle = (np.exp(start.mean(axis=1, keepdims=True)) - START_FLOOR).clip(0)
     spread = max(float((signs * start).sum(axis=0).std(axis=0).mean()) / 2, 1e-6)
 
     def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
         slopes, intercepts = parameters[: 2 * n_classes].reshape(2, n_classes), parameters[2 * n_classes : -1]
-        floor = np.exp(parameters[-1])
-        terms = signs * np.log((sides + floor) / (middle + floor)) / spread
-        log_probabilities = log_softmax(terms[0] * slopes[0] + terms[1] * slopes[1] + intercepts, axis=1)
-        residuals = np.exp(log_probabilities) * mass[:, None] - targets
+        loss, by_slopes, by_intercepts, by_floor = _log_loss(
+            sides, middle[:, 0].copy(), slopes / spread, intercepts, np.exp(parameters[-1]), targets
+        )
         off_typical, apart = slopes - TYPICAL_SLOPE, slopes - slopes.mean(axis=1, keepdims=True)
-        penalty = PULL_TO_TYPICAL * (off_typical**2).sum() + PULL_TOGETHER * (apart**2).sum()
-        by_slopes = (terms * residuals).sum(axis=1) + PULL_TO_TYPICAL * off_typical + PULL_TOGETHER * apart
-        terms_by_floor = signs * (1 / (sides + floor) - 1 / (middle + floor)) * floor / spread
-        by_floor = (terms_by_floor * slopes[:, None] * residuals).sum()
-        gradient = np.concatenate([by_slopes.ravel(), residuals.sum(axis=0), [by_floor]])
-        return float(penalty / 2 - (targets * log_probabilities).sum()), gradient
+        pull = PULL_TO_TYPICAL * off_typical + PULL_TOGETHER * apart
+        gradient = np.concatenate([(by_slopes / spread + pull).ravel(), by_intercepts, [by_floor]])
+        return loss + float(np.vdot(pull, off_typical)) / 2, gradient
 
     first = np.concatenate([np.full(2 * n_classes, TYPICAL_SLOPE), np.log(counts + 1), [np.log(START_FLOOR)]])
     bounds = [(LEAST_SLOPE, None)] * (2 * n_classes) + [(None, None)] * n_classes + [tuple(np.log(FLOORS))]
@@ -99,3 +95,33 @@ def _fit_curves(scores: Floats, labels: Ints, weights: Floats) -> Calibrator:
     centre = signs * np.log(middle + floor)
     intercepts = best[2 * n_classes : -1] - (slopes * centre[:, 0]).sum(axis=0) + np.log(class_weights)
     return Calibrator(curves=np.vstack([slopes, intercepts]), floor=floor)
+
+
+@kernel
+def _log_loss(
+    sides: Floats, middle: Floats, slopes: Floats, intercepts: Floats, floor: float, targets: Floats
+) -> tuple[float, Floats, Floats, float]:
+    """And its derivatives by the slopes, the intercepts and the floor's logarithm. Targets carry the rows' weights."""
+    n_classes, loss, by_floor = len(intercepts), 0.0, 0.0
+    by_slopes, by_intercepts, centre = np.zeros((2, n_classes)), np.zeros(n_classes), np.log(middle + floor)
+    terms, logits, shares = np.empty((2, n_classes)), np.empty(n_classes), np.empty(n_classes)
+    for row in range(len(targets)):
+        largest, total, weight = -np.inf, 0.0, 0.0
+        for k in range(n_classes):
+            terms[0, k] = np.log(sides[0, row, k] + floor) - centre[0, k]
+            terms[1, k] = centre[1, k] - np.log(sides[1, row, k] + floor)
+            logits[k] = terms[0, k] * slopes[0, k] + terms[1, k] * slopes[1, k] + intercepts[k]
+            largest = max(largest, logits[k])
+        for k in range(n_classes):
+            shares[k] = np.exp(logits[k] - largest)
+            total, weight = total + shares[k], weight + targets[row, k]
+        normaliser = largest + np.log(total)
+        for k in range(n_classes):
+            loss -= targets[row, k] * (logits[k] - normaliser)
+            residual = shares[k] / total * weight - targets[row, k]
+            by_intercepts[k] += residual
+            for side in range(2):
+                by_slopes[side, k] += terms[side, k] * residual
+                shift = floor / (sides[side, row, k] + floor) - floor / (middle[side, k] + floor)
+                by_floor += (1 - 2 * side) * shift * slopes[side, k] * residual
+    return loss, by_slopes, by_intercepts, by_floor

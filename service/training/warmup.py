@@ -9,6 +9,7 @@ from typing import get_args
 import numpy as np
 import pyarrow as pa
 
+from service.algorithms.calibration import learn_calibrator
 from service.algorithms.fitting import FitContext
 from service.algorithms.libraries import resamplers, sklearn_learners  # noqa: F401
 from service.algorithms.libraries.boosters import Library, load_library
@@ -37,6 +38,7 @@ def warm_up() -> None:
     for method in (BalancedRandomForest, SmoteBagging, AdaBoost, RusBoost, SelfPaced):
         method(n_estimators=2).fit(samples, FitContext())
     NeuralNetwork(n_steps=10).fit(samples, FitContext())
+    learn_calibrator(np.full((200, 2), 0.5), samples.labels, np.ones(200))
     row_patterns(x)
     Corpus(pa.chunked_array([["a note"] * 200]), samples, np.ones(200), seed=0).fit(np.ones(200, np.bool_))
     find_leaks(samples, 2, threads=1)

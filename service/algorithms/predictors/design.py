@@ -10,6 +10,7 @@ from service.native.arrays import Floats, Ints, Singles
 from service.native.jit import kernel
 
 MAX_INDICATORS = 50  # per category column; codes rank by frequency, so these are its commonest values
+QUANTILES = np.array([0, 0.1, 0.5, 0.9, 1])
 SOFT_LIMIT = 3.0
 HARD_LIMIT = 1e15  # keeps squares and distances finite, even in single precision
 
@@ -78,14 +79,15 @@ def learn_design(x: Matrix, levels: Ints, robust: bool) -> Design:
 def _centre_and_scale(values: Floats, robust: bool) -> tuple[float, float]:
     if not len(values) or values.min() == values.max():
         return (float(values[0]) if len(values) else 0.0), 1.0
-    largest = np.abs(values).max()  # dividing by it first keeps the squares of huge numbers finite
-    centre, scale = (values / largest).mean() * largest, (values / largest).std() * largest
     if robust:
-        lowest, low, centre, high, highest = np.quantile(values, [0, 0.1, 0.5, 0.9, 1])
-        is_flag = bool(((values == lowest) | (values == highest)).all())
+        ordered = np.sort(values)  # far quicker than `np.quantile`, which a wide table would call thousands of times
+        lowest, low, median, high, highest = ordered[np.rint(QUANTILES * (len(ordered) - 1)).astype(np.int64)]
         # Scaling a seldom-set flag by its deviation would let it outweigh every other column.
-        scale = highest - lowest if is_flag else (high - low) / 2.5 or scale
-    return float(centre), float(scale)
+        is_flag = ordered[ordered.searchsorted(lowest, "right")] == highest
+        if scale := highest - lowest if is_flag else (high - low) / 2.5:
+            return float(median), float(scale)
+    largest = np.abs(values).max()  # dividing by it first keeps the squares of huge numbers finite
+    return float(median if robust else (values / largest).mean() * largest), float((values / largest).std() * largest)
 
 
 @kernel
