@@ -116,13 +116,14 @@ class Samples:
     def whole(self) -> Bag:
         return Bag(np.arange(len(self)), np.ones(len(self)))
 
-    def weigh(self, bag: Bag) -> Bag:
-        """Multiply the rows' own weights into a bag's. A class's overall weight would undo the bag's balance."""
-        if self.weights is None:
+    def weigh(self, bag: Bag, *, within_classes: bool = False) -> Bag:
+        """Multiply the rows' own weights into a bag's. `within_classes` leaves the bag's balance as it was drawn."""
+        if (own := self.weights) is None:
             return bag
-        relative = self.derived("relative", lambda: self.row_weights / class_means(self.row_weights, self.labels))
+        if within_classes:
+            own = self.derived("relative", lambda: self.row_weights / class_means(self.row_weights, self.labels))
         weights = bag.weights.copy()
-        weights[: len(bag.rows)] *= relative[bag.rows]
+        weights[: len(bag.rows)] *= own[bag.rows]
         return bag._replace(weights=weights)
 
     def targets_of(self, bag: Bag) -> Floats:

@@ -1,6 +1,7 @@
 """The bagging loop: independent members, each on its own bag, averaged."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -35,4 +36,5 @@ def fit_bagging(
 
 def equal_members(samples: Samples, learner: Learner, context: FitContext) -> MembersFit:
     learner.prepare(samples, context.threads)
-    return lambda bags, rngs: [(each, 1.0) for each in learner.fit_bags(samples, list(map(samples.weigh, bags)), rngs)]
+    weigh = partial(samples.weigh, within_classes=True)
+    return lambda bags, rngs: [(each, 1.0) for each in learner.fit_bags(samples, list(map(weigh, bags)), rngs)]

@@ -33,7 +33,7 @@ def train(data: BoosterInput, rounds: int, parameters: dict[str, Any], context: 
     if data.directions is not None:
         settings["monotone_constraints"] = data.directions.tolist()
     categorical = np.flatnonzero(data.categorical).tolist()
-    del settings["early_stopping_rounds"]  # the callback below also takes a least fall
+    settings.pop("early_stopping_rounds", None)  # the callback below also takes a least fall
 
     def dataset(rows: Ints | slice, reference: lightgbm.Dataset | None = None) -> lightgbm.Dataset:
         x, y, weights = data.x[rows], data.y[rows], None if data.weights is None else data.weights[rows]
