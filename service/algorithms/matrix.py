@@ -11,9 +11,10 @@ from service.native.arrays import Floats, Ints
 Matrix = NDArray[np.float64]
 
 
-def class_means(values: Floats, labels: Ints) -> Floats:
+def class_means(values: Floats, labels: Ints, weights: Floats | None = None) -> Floats:
     """For each row, the mean over its class."""
-    return np.asarray(np.bincount(labels, values)[labels] / np.bincount(labels)[labels])
+    totals = np.bincount(labels, values if weights is None else values * weights)
+    return np.asarray(totals[labels] / np.bincount(labels, weights)[labels])
 
 
 @dataclass(frozen=True, eq=False)

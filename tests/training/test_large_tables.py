@@ -9,6 +9,7 @@ from service.algorithms.sampling import importance_sampling
 from service.errors import InvalidInput
 from service.training.compare import compare
 from service.training.preparation import streaming
+from service.training.preparation.prepared_data import prepare
 from service.training.request import ComparisonRequest, TrainingRequest
 from service.training.request_checks import check_memory
 from service.training.runner import LocalRunner
@@ -124,3 +125,22 @@ def test_a_method_that_cannot_fit_is_refused_naming_those_that_can(bench):
         check_memory(TrainingRequest(target="target", ensemble={"algorithm": "lightgbm"}), profile, 2000)
     for ensemble in (AUTO, FOREST):
         check_memory(TrainingRequest(target="target", ensemble=ensemble), profile, 2000)
+
+
+def test_a_sample_keeps_the_few_large_values_of_a_regression(bench, is_streamed):
+    rng = np.random.default_rng(1)
+    claims = np.where(rng.random(ROWS) < 0.002, rng.lognormal(5, 1, ROWS), 0.0)
+    prepared = prepare(*bench.submit(noise(ROWS) | {"target": claims}, ensemble=AUTO))
+    for power in (1, 2):
+        assert prepared.weights @ prepared.samples.y**power == pytest.approx(np.sum(claims**power), rel=0.03)
+
+
+def test_a_sample_keeps_the_rows_that_weigh_most(bench, is_streamed):
+    table = slanted(ROWS) | {"weight": np.where(np.arange(ROWS) % 4_000, 1.0, 4_000.0)}
+    prepared = prepare(*bench.submit(table, ensemble=AUTO, weight_column="weight"))
+    labels = prepared.samples.labels
+    assert (prepared.rows, np.sum(prepared.weights > 3_000)) == (ROWS, 10)
+    assert np.bincount(labels, prepared.weights) == pytest.approx(
+        np.bincount(table["target"], table["weight"]), rel=0.05
+    )
+    assert np.bincount(labels, prepared.samples.weights) == pytest.approx(np.bincount(table["target"]))

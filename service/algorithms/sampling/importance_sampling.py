@@ -26,6 +26,7 @@ LARGE_SAMPLE, MOST_ROWS = 60_000, 400_000  # between these, a sample has at most
 WORTHWHILE = 0.8  # of the rows; a larger sample saves too little
 PILOT_ROWS, SCORED_AT_ONCE = 9_000, 16_384
 EVEN_SHARE = 0.15  # of a class's sample is spread evenly, which bounds the weights
+FAR_OUT = 2.5  # mean absolute deviations, which is two standard ones of a normal target
 
 Hardness = Callable[[Matrix, Ints], Singles]  # from rows and their labels
 
@@ -57,14 +58,20 @@ def learn_hardness(samples: Samples, context: FitContext) -> Hardness:
     return hardness
 
 
-def draw_sample(labels: Ints, size: int, rng: Generator, hardness: Singles | None = None) -> Sample:
-    """About `size` rows. Classes get equal shares, and what a small one cannot use goes to the others."""
+def draw_sample(
+    labels: Ints, size: int, rng: Generator, hardness: Singles | None = None, stakes: Singles | None = None
+) -> Sample:
+    """About `size` rows. Classes get equal shares, and what a small one cannot use goes to the others.
+
+    `stakes` favour the rows that will count for more, even where they are easy.
+    """
     sizes = np.bincount(labels)
     probabilities = np.ones(len(labels), np.float32)
     for label, quota in enumerate(sizes * _capped_shares(np.ones(len(sizes)) / sizes.clip(1), size, sizes)):
         if round(quota) < sizes[label]:
             own = labels == label
             claims = np.ones(1, np.float32) if hardness is None else _with_floor(hardness[own])
+            claims = claims if stakes is None else claims * stakes[own]
             probabilities[own] = _capped_shares(claims, quota, sizes[label] / len(claims))
     rows = np.flatnonzero(rng.random(len(labels), np.float32) < probabilities)
     return _with_true_totals(Sample(rows, 1 / probabilities[rows].astype(np.float64)), labels, sizes)
@@ -92,8 +99,15 @@ def _capped_shares(claims: np.ndarray, total: float, counts: Ints | float) -> np
         is_full |= shares >= 1
 
 
-def hard_sample(samples: Samples, size: int, context: FitContext) -> Sample:
-    """Its weights include the rows' own. A regression has no rare rows, so all of its rows count as equally hard."""
+def remoteness(y: Floats, weights: Floats | None = None) -> Singles:
+    """A regression's hardness: 1, and more for the few far values that its mean and its squared error rest on."""
+    distances = np.abs(y - np.average(y, weights=weights))
+    distances /= FAR_OUT * np.average(distances, weights=weights) or 1.0
+    return np.maximum(distances, 1, dtype=np.float32)
+
+
+def hard_sample(samples: Samples, size: int, context: FitContext, stakes: Singles | None = None) -> Sample:
+    """Its weights include the rows' own."""
     claims = samples.row_weights.astype(np.float32)  # a row that stands for many should not come to stand for more
     if samples.n_classes:
         hardness = learn_hardness(samples, context)
@@ -103,7 +117,9 @@ def hard_sample(samples: Samples, size: int, context: FitContext) -> Sample:
             claims[rows] *= hardness(samples.x_of(rows), samples.labels[rows])
 
         in_threads(judge, range(0, len(samples), SCORED_AT_ONCE), context.threads)
-    rows, weights = draw_sample(samples.labels, size, context.rng(1), claims)
+    else:
+        claims *= remoteness(samples.y, samples.weights)
+    rows, weights = draw_sample(samples.labels, size, context.rng(1), claims, stakes)
     totals = np.bincount(samples.labels, samples.row_weights)
     return _with_true_totals(Sample(rows, weights * samples.row_weights[rows]), samples.labels, totals)
 

@@ -131,7 +131,7 @@ def _weighed_samples(table: TrainingTable) -> Samples:
         weights = table.target.stands_for
     if column is not None:
         given = table.numbers(column)
-        weights = given / class_means(given, samples.labels) * (1 if weights is None else weights)
+        weights = given / class_means(given, samples.labels, weights) * (1 if weights is None else weights)
     return samples if weights is None else replace(samples, weights=weights)
 
 

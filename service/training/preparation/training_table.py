@@ -9,13 +9,20 @@ import pyarrow as pa
 
 from service import notices
 from service.algorithms.fitting import FitContext
-from service.algorithms.matrix import Columns, Matrix
+from service.algorithms.matrix import Columns, Matrix, class_means
 from service.algorithms.samples import Samples
-from service.algorithms.sampling.importance_sampling import PILOT_ROWS, Sample, draw_sample, hard_sample, learn_hardness
+from service.algorithms.sampling.importance_sampling import (
+    PILOT_ROWS,
+    Sample,
+    draw_sample,
+    hard_sample,
+    learn_hardness,
+    remoteness,
+)
 from service.algorithms.splits import Ties
 from service.model.card import ColumnNote
 from service.model.encoding import Encoder, Feature, as_numbers, bare_feature, learn_feature
-from service.native.arrays import Flags, Floats, Ints
+from service.native.arrays import Flags, Floats, Ints, Singles
 from service.notices import Notice
 from service.tables import ColumnProfile
 from service.training.preparation.column_selection import (
@@ -96,7 +103,8 @@ class TrainingTable:
 
     def sampled(self, size: int, threads: int) -> "TrainingTable":
         samples = replace(self.samples, weights=self.target.stands_for)
-        rows, weights = hard_sample(samples, size, FitContext(self.setup.seed, threads))
+        stakes = _stakes(self.source, self.setup, self.target, samples.labels)
+        rows, weights = hard_sample(samples, size, FitContext(self.setup.seed, threads), stakes)
         unwanted = np.ones(len(samples), np.bool_)
         unwanted[rows] = False
         kept = self.without_rows(unwanted)
@@ -152,13 +160,26 @@ def _streamed(
         return SampledSource.of(source, target.rows[sample.rows]), kept
 
     columns = [column for column in columns if column.type != "text"]
-    if setup.rows_needed == "even_sample" or not (target.classes and columns):
+    if setup.rows_needed == "even_sample":
         return drawn(draw_sample(labels, size, context.rng(2)))
+    stakes = _stakes(source, setup, target, labels)
+    if not (target.classes and columns):
+        return drawn(
+            draw_sample(labels, size, context.rng(2), None if target.classes else remoteness(target.y), stakes)
+        )
     few, their_target = drawn(draw_sample(labels, PILOT_ROWS, context.rng(2)))
     encoder, x = _read_features(few, columns, their_target)
     hardness = learn_hardness(Samples(Columns(x), encoder.levels, their_target.y, len(target.classes)), context)
     judged = stream_hardness(source, encoder, hardness, target.rows, labels, threads)
-    return drawn(draw_sample(labels, size, context.rng(3), judged + judged.mean()))  # so half is drawn evenly
+    return drawn(draw_sample(labels, size, context.rng(3), judged + judged.mean(), stakes))  # so half is drawn evenly
+
+
+def _stakes(source: Source, setup: Setup, target: TargetValues, labels: Ints) -> Singles | None:
+    """A sample must not miss the rows that weigh most. Half of a claim is even, since rows are counted as well."""
+    if setup.weight_column is None:
+        return None
+    given = source.numbers(setup.weight_column)[target.rows]
+    return (1 + given / class_means(given, labels, target.stands_for)).astype(np.float32)
 
 
 def _read_features(source: Source, columns: list[ColumnProfile], target: TargetValues) -> tuple[Encoder, Matrix]:
