@@ -144,3 +144,22 @@ def test_a_sample_keeps_the_rows_that_weigh_most(bench, is_streamed):
         np.bincount(table["target"], table["weight"]), rel=0.05
     )
     assert np.bincount(labels, prepared.samples.weights) == pytest.approx(np.bincount(table["target"]))
+
+
+def test_undated_rows_are_counted_in_the_whole_table(bench):
+    steps, table = np.arange(ROWS), slanted(ROWS)
+    days = np.datetime_as_string(np.datetime64("2020-01-01") + steps // 100).astype(object)
+    table["target"] |= (steps // 100 % 20 == 0) & (table["x4"] > 0)  # a shock on some days
+    table["date"] = np.where(steps % 40 == 1, None, days)
+    prepared = prepare(*bench.submit(table, ensemble=AUTO))
+    assert prepared.is_sample
+    assert "Rows with no 'date' (1,000)" in str(prepared.warnings)
+
+
+def test_a_missing_cost_is_the_median_of_the_whole_table(bench, is_streamed):
+    table = slanted(ROWS)
+    amounts = np.where(np.arange(ROWS) % 10, np.exp(table["x0"] + table["x1"]), np.nan)
+    rule = {"rule": "cost", "false_negative": "amount", "false_positive": 1}
+    prepared = prepare(*bench.submit(table | {"amount": amounts}, ensemble=AUTO, threshold=rule))
+    values, counts = np.unique(prepared.amounts["amount"], return_counts=True)
+    assert values[counts.argmax()] == pytest.approx(np.nanmedian(amounts), rel=0.12)

@@ -72,12 +72,9 @@ def _can_judge(samples: Samples, rows: Ints) -> bool:
 
 
 def _unmeasured(split: Split, samples: Samples) -> list[Notice]:
-    """Warnings of rows that the figures cannot speak for."""
-    if samples.ties.times is not None:
-        wording, count = notices.UNDATED_ROWS, np.isnan(samples.ties.times).sum()
-    else:
-        wording, count = notices.CLASSES_IN_ONE_GROUP, split.column and (_units_by_class(samples) == 1).sum()
-    return [wording(column=split.column, count=count)] if count else []
+    """A warning of classes that the figures cannot speak for."""
+    count = split.method == "group" and split.column and (_units_by_class(samples) == 1).sum()
+    return [notices.CLASSES_IN_ONE_GROUP(column=split.column, count=count)] if count else []
 
 
 def _units_by_class(samples: Samples) -> Ints:

@@ -112,7 +112,7 @@ def prepare(source: Source, request: Setup, threads: int = 1, plan: Plan | None 
         cross_fit=cross_fit,
         left_out=table.left_out,
         monotonic=monotonic,
-        warnings=[*target.warnings, *_size_warnings(samples), *fold_warnings, *overruled],
+        warnings=[*target.warnings, *_size_warnings(samples), *_undated(whole, split), *fold_warnings, *overruled],
     )
 
 
@@ -148,6 +148,11 @@ def _typical_row(table: TrainingTable) -> Floats:
     values.sort(axis=0)
     medians = values[np.maximum((~np.isnan(values)).sum(axis=0) - 1, 0) // 2, np.arange(width)]
     return np.where(table.encoder.levels[:width] > 0, 0.0, medians)
+
+
+def _undated(whole: TrainingTable, split: Split) -> list[Notice]:
+    count = 0 if whole.ties.times is None else whole.target.count(np.isnan(whole.ties.times))
+    return [notices.UNDATED_ROWS(column=split.column, count=count)] if count else []
 
 
 def _size_warnings(samples: Samples) -> list[Notice]:

@@ -79,7 +79,13 @@ def true_weights(population: Population, source: Source, target: TargetValues, p
 def read_amounts(names: list[str], source: Source, target: TargetValues) -> dict[str, Floats]:
     """The columns that a cost rule names. A missing value costs the column's median, and a refund costs its size."""
     amounts = {name: np.abs(source.numbers(name)[target.rows]) for name in names}
-    return {
-        name: np.nan_to_num(values, nan=0.0 if np.isnan(values).all() else np.nanmedian(values))
-        for name, values in amounts.items()
-    }
+    return {name: np.nan_to_num(values, nan=_median(values, target.stands_for)) for name, values in amounts.items()}
+
+
+def _median(values: Floats, stands_for: Floats | None) -> float:
+    known = ~np.isnan(values)
+    if not known.any():
+        return 0.0
+    if stands_for is None:
+        return float(np.median(values[known]))
+    return float(np.quantile(values[known], 0.5, weights=stands_for[known], method="inverted_cdf"))
