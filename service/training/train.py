@@ -8,7 +8,7 @@ import numpy as np
 
 from service import notices
 from service.algorithms.fitting import COMPLETE, Fitted, mean_counts
-from service.algorithms.methods.base import Recipe
+from service.algorithms.methods.base import Method, Recipe
 from service.algorithms.predictors.combined import average
 from service.model import Metrics, Model, ModelCard
 from service.model.card import FeatureInfo, SearchTrial, Trial
@@ -61,8 +61,8 @@ def _assemble(
 ) -> Model:
     done, held = [attempt for attempt in attempts if attempt.is_complete], HeldOut(prepared) if prepared.folds else None
     assessment = assess(held, [attempt.for_assessment() for attempt in done]) if held else _blend_by_priors(done)
-    # The members of a lone candidate are its own, such as trees. Those of a blend are the candidates.
-    fitted, trials = (done[0].fitted, None) if len(attempts) == 1 else _account_for(attempts, assessment, held)
+    # The members of a method are its own, such as trees. Those of a portfolio are its candidates, however few.
+    fitted, trials = (done[0].fitted, None) if isinstance(recipe, Method) else _account_for(attempts, assessment, held)
     card = _card(prepared, recipe, fitted, leaks, assessment.metrics, trials).model_copy(update={"search": search})
     model = Model(
         card, prepared.encoder, assessment.predictor, prepared.typical_row, assessment.report, assessment.out_of_fold

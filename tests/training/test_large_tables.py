@@ -163,3 +163,11 @@ def test_a_missing_cost_is_the_median_of_the_whole_table(bench, is_streamed):
     prepared = prepare(*bench.submit(table | {"amount": amounts}, ensemble=AUTO, threshold=rule))
     values, counts = np.unique(prepared.amounts["amount"], return_counts=True)
     assert values[counts.argmax()] == pytest.approx(np.nanmedian(amounts), rel=0.12)
+
+
+@pytest.mark.parametrize("method", ["cross_validation", "holdout"])
+def test_a_portfolio_of_one_monotonic_candidate_does_not_report_its_trees_as_lost(bench, method):
+    fields = {"monotonic": {"x0": "increasing"}, "validation": {"method": method}}
+    card = bench.train(slanted(ROWS), ensemble=AUTO, **fields).card
+    assert (card.members, card.members_asked, card.warnings) == (1, 1, [])
+    assert [trial.ensemble.algorithm for trial in card.trials] == ["lightgbm"]
