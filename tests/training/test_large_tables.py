@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score, r2_score
 from service.algorithms.methods import auto
 from service.algorithms.sampling import importance_sampling
 from service.errors import InvalidInput
+from service.model.file import load_model, save_model
 from service.training.compare import compare
 from service.training.preparation import streaming
 from service.training.preparation.prepared_data import prepare
@@ -171,3 +172,11 @@ def test_a_portfolio_of_one_monotonic_candidate_does_not_report_its_trees_as_los
     card = bench.train(slanted(ROWS), ensemble=AUTO, **fields).card
     assert (card.members, card.members_asked, card.warnings) == (1, 1, [])
     assert [trial.ensemble.algorithm for trial in card.trials] == ["lightgbm"]
+
+
+def test_a_network_over_the_largest_numbers_can_be_loaded(bench, tmp_path):
+    table = noise(300)
+    table["x0"] = np.sign(table["x0"]) * 1.7e308
+    model = bench.train(table, ensemble={"algorithm": "neural_network", "n_steps": 10}, validation={"method": "none"})
+    save_model(model, tmp_path / "model")
+    assert np.isfinite(bench.probabilities(load_model(tmp_path / "model"), table)).all()

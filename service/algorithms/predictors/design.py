@@ -84,8 +84,9 @@ def _centre_and_scale(values: Floats, robust: bool) -> tuple[float, float]:
         lowest, low, median, high, highest = ordered[np.rint(QUANTILES * (len(ordered) - 1)).astype(np.int64)]
         # Scaling a seldom-set flag by its deviation would let it outweigh every other column.
         is_flag = ordered[ordered.searchsorted(lowest, "right")] == highest
-        if scale := highest - lowest if is_flag else (high - low) / 2.5:
-            return float(median), float(scale)
+        scale = float(highest) - float(lowest) if is_flag else (float(high) - float(low)) / 2.5
+        if 0 < scale < np.inf:  # a model with an infinite scale could not be loaded
+            return float(median), scale
     largest = np.abs(values).max()  # dividing by it first keeps the squares of huge numbers finite
     return float(median if robust else (values / largest).mean() * largest), float((values / largest).std() * largest)
 
