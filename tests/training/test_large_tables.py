@@ -7,8 +7,10 @@ from sklearn.metrics import average_precision_score, r2_score
 from service.algorithms.methods import auto
 from service.algorithms.sampling import importance_sampling
 from service.errors import InvalidInput
+from service.model.file import load_model, save_model
 from service.training.compare import compare
 from service.training.preparation import streaming
+from service.training.preparation.prepared_data import prepare
 from service.training.request import ComparisonRequest, TrainingRequest
 from service.training.request_checks import check_memory
 from service.training.runner import LocalRunner
@@ -124,3 +126,57 @@ def test_a_method_that_cannot_fit_is_refused_naming_those_that_can(bench):
         check_memory(TrainingRequest(target="target", ensemble={"algorithm": "lightgbm"}), profile, 2000)
     for ensemble in (AUTO, FOREST):
         check_memory(TrainingRequest(target="target", ensemble=ensemble), profile, 2000)
+
+
+def test_a_sample_keeps_the_few_large_values_of_a_regression(bench, is_streamed):
+    rng = np.random.default_rng(1)
+    claims = np.where(rng.random(ROWS) < 0.002, rng.lognormal(5, 1, ROWS), 0.0)
+    prepared = prepare(*bench.submit(noise(ROWS) | {"target": claims}, ensemble=AUTO))
+    for power in (1, 2):
+        assert prepared.weights @ prepared.samples.y**power == pytest.approx(np.sum(claims**power), rel=0.03)
+
+
+def test_a_sample_keeps_the_rows_that_weigh_most(bench, is_streamed):
+    table = slanted(ROWS) | {"weight": np.where(np.arange(ROWS) % 4_000, 1.0, 4_000.0)}
+    prepared = prepare(*bench.submit(table, ensemble=AUTO, weight_column="weight"))
+    labels = prepared.samples.labels
+    assert (prepared.rows, np.sum(prepared.weights > 3_000)) == (ROWS, 10)
+    assert np.bincount(labels, prepared.weights) == pytest.approx(
+        np.bincount(table["target"], table["weight"]), rel=0.05
+    )
+    assert np.bincount(labels, prepared.samples.weights) == pytest.approx(np.bincount(table["target"]))
+
+
+def test_undated_rows_are_counted_in_the_whole_table(bench):
+    steps, table = np.arange(ROWS), slanted(ROWS)
+    days = np.datetime_as_string(np.datetime64("2020-01-01") + steps // 100).astype(object)
+    table["target"] |= (steps // 100 % 20 == 0) & (table["x4"] > 0)  # a shock on some days
+    table["date"] = np.where(steps % 40 == 1, None, days)
+    prepared = prepare(*bench.submit(table, ensemble=AUTO))
+    assert prepared.is_sample
+    assert "Rows with no 'date' (1,000)" in str(prepared.warnings)
+
+
+def test_a_missing_cost_is_the_median_of_the_whole_table(bench, is_streamed):
+    table = slanted(ROWS)
+    amounts = np.where(np.arange(ROWS) % 10, np.exp(table["x0"] + table["x1"]), np.nan)
+    rule = {"rule": "cost", "false_negative": "amount", "false_positive": 1}
+    prepared = prepare(*bench.submit(table | {"amount": amounts}, ensemble=AUTO, threshold=rule))
+    values, counts = np.unique(prepared.amounts["amount"], return_counts=True)
+    assert values[counts.argmax()] == pytest.approx(np.nanmedian(amounts), rel=0.12)
+
+
+@pytest.mark.parametrize("method", ["cross_validation", "holdout"])
+def test_a_portfolio_of_one_monotonic_candidate_does_not_report_its_trees_as_lost(bench, method):
+    fields = {"monotonic": {"x0": "increasing"}, "validation": {"method": method}}
+    card = bench.train(slanted(ROWS), ensemble=AUTO, **fields).card
+    assert (card.members, card.members_asked, card.warnings) == (1, 1, [])
+    assert [trial.ensemble.algorithm for trial in card.trials] == ["lightgbm"]
+
+
+def test_a_network_over_the_largest_numbers_can_be_loaded(bench, tmp_path):
+    table = noise(300)
+    table["x0"] = np.sign(table["x0"]) * 1.7e308
+    model = bench.train(table, ensemble={"algorithm": "neural_network", "n_steps": 10}, validation={"method": "none"})
+    save_model(model, tmp_path / "model")
+    assert np.isfinite(bench.probabilities(load_model(tmp_path / "model"), table)).all()
