@@ -7,8 +7,10 @@ BIN := $(VENV)/bin
 run: $(VENV)/installed $(VENV)/kernels
 	$(BIN)/rarefy serve
 
+# The kernels are compiled first, or both test processes and their servers would each do it.
 test: $(VENV)/installed-dev $(VENV)/kernels
-	$(BIN)/pytest
+	$(BIN)/python -c 'from service.training.warmup import warm_up; warm_up()'
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check

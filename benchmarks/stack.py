@@ -23,7 +23,8 @@ PROGRAMS = ("docker-compose", "initdb", "weed", "wget")
 DEBIAN_POSTGRES = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
 PATH = os.pathsep.join(map(str, [RAREFY.parent, os.environ["PATH"], *DEBIAN_POSTGRES]))
 # Nothing else is inherited, so that no proxy, key or endpoint of the caller's can lead a service elsewhere.
-BARE = {"PATH": PATH} | {name: os.environ[name] for name in ("HOME", "NUMBA_CACHE_DIR") if name in os.environ}
+INHERITED = ("HOME", "NUMBA_CACHE_DIR", "OPENBLAS_CORETYPE")  # another BLAS kernel would change a model's last digits
+BARE = {"PATH": PATH} | {name: os.environ[name] for name in INHERITED if name in os.environ}
 
 
 def missing_programs() -> list[str]:

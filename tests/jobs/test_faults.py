@@ -126,7 +126,7 @@ def test_a_killed_server_loses_nothing_and_leaves_nothing(victim, small, noise):
     assert len(models_of(victim, quick)) == 1
     assert victim.predict(model_id, [RISKY]) == before
     eventually(lambda: not list(victim.data_dir.glob("scratch/*")), 15)
-    stored = len(victim.get("/v1/models")["items"] + victim.get("/v1/datasets")["items"])
+    stored = len(victim.get("/v1/models")["items"]) + 2 * len(victim.get("/v1/datasets")["items"])
     eventually(lambda: len(list(victim.data_dir.glob("blobs/*"))) == stored, 15)
 
 

@@ -29,7 +29,7 @@ def test_a_wrong_password_is_named_but_not_shown(settings, monkeypatch):
 
 
 def test_any_file_name_can_be_stored(store):
-    dataset = add_dataset(store, "a\0ü" + os.urandom(5000).hex(), SavedTable("blob", 0, {"cell": "\0"}))
+    dataset = add_dataset(store, "a\0ü" + os.urandom(5000).hex(), SavedTable("blob", None, 0, {"cell": "\0"}))
     stored = get(store.database, DatasetRow, dataset.id)
     assert (stored.name[:3], stored.profile) == ("a\N{REPLACEMENT CHARACTER}ü", {"cell": "\0"})
 

@@ -218,5 +218,6 @@ def test_too_few_rows_or_one_class_cannot_be_measured(trained):
 def test_a_training_file_that_vanishes_after_it_was_fetched_fails_nothing(trained):
     evaluate_on = trained(measured()[:3000])
     evaluate_on.training.path.unlink()
+    del evaluate_on.training.__dict__["table"]  # an evaluation's own job has not opened it yet
     result = evaluate_on(measured())
     assert (result.seen_rows, result.metrics.rows) == (None, ROWS)
