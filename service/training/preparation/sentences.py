@@ -12,7 +12,7 @@ from service.tables.name_hints import NOTES, mentions, names_a_name
 
 SCANNED_CELLS, JUDGED_CELLS, JUDGED_CHARACTERS = 20_000, 1_000, 400
 LEAST_WORDS = 1.5  # in a text, on average
-LONGER_THAN_A_NAME, LONGER_THAN_A_NAME_IN_CAPITALS = 7, 3  # words; capitals tell less, since notes are typed so too
+LONGER_THAN_A_NAME, LONGER_THAN_A_NAME_IN_CAPITALS = 7, 5  # words; capitals tell less, since notes are typed so too
 LEAST_WORD_SHARE = 0.5  # of the tokens; the others are numbers and codes
 CAPITALISED_SHARE = 0.75  # of the words in a column of names
 LEAST_RECURRING_SHARE = 0.25

@@ -42,7 +42,7 @@ SENTENCES = {
     "long": filled("{T} {} {}, {} {} at {n}. {U} {}!"),
     "two words": filled("{} {}"),
     "two words and a capital": filled("{T} {}"),
-    "capitals": [text.upper() for text in filled("{} {} {}")],
+    "capitals": [text.upper() for text in filled("{} {} {} {} {} {}")],
     "with a link": filled("{} {} {} https://example.org/{n}"),
     "mostly stock": ["none"] * 5000 + filled("{} {} {} {}"),
     "chinese": filled("{}{}{}{}{}。{}{}{}", words=CHINESE),
@@ -51,6 +51,7 @@ SENTENCES = {
 OTHERS = {
     "names": filled("{T} {U}"),
     "names in capitals": [text.upper() for text in filled("{} {}")],
+    "titles in capitals": [text.upper() for text in filled("{} {} {} {}")],
     "titled names": filled("{T}, Mr. {U} J."),
     "chinese names": filled("{}{}{}", words=CHINESE),
     "addresses": filled("{n} {T} Road, {U}"),
