@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from sklearn.metrics import average_precision_score, r2_score
 
 from benchmarks.harness import Server, running
-from benchmarks.measure import Cost, print_heading, print_row, seconds_of, watching
+from benchmarks.measure import Cost, print_heading, print_row, renew_worker, seconds_of, watching
 from benchmarks.shapes import TEST_ROWS, Shape, generate
 
 SHAPES = {
@@ -52,6 +52,7 @@ def _figure(truth: pd.Series, outputs: np.ndarray) -> float:
 def _train_and_test(server: Server, dataset_id: str, test: pd.DataFrame) -> tuple[Cost, float, float]:
     """The job's cost, the figure that it claims, and the one that it gets."""
     models: list[str] = []
+    renew_worker(server)
     with watching(server.process, own_pages=True) as growth:
         seconds = seconds_of(lambda: models.append(server.train(dataset_id, "target")))
     metrics = server.get(f"/v1/models/{models[0]}")["metrics"]

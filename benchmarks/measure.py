@@ -76,12 +76,17 @@ def cost_of(work: Callable[[], object], process: psutil.Process | None = None) -
 
 
 def served_cost(server: Server, work: Callable[[], object]) -> Cost:
-    """The same for the server's processes, starting from a worker that holds no memory from earlier work."""
+    """The same for the server's processes."""
+    renew_worker(server)
+    return cost_of(work, server.process)
+
+
+def renew_worker(server: Server) -> None:
+    """A worker that holds memory from earlier work would seem to need less."""
     for worker in server.workers():
         worker.kill()
         worker.wait()
     server.upload(b"a,b\n1,2\n")  # forks the next worker
-    return cost_of(work, server.process)
 
 
 def print_heading(title: str, *more_columns: str) -> None:

@@ -44,7 +44,7 @@ class Auto(Recipe):
 
 
 def has_many_telling_rows(shape: Shape) -> bool:
-    return _telling_rows(shape) >= MANY_TELLING_ROWS
+    return shape.rows > LARGE_TABLE_ROWS and _telling_rows(shape) >= MANY_TELLING_ROWS
 
 
 def _telling_rows(shape: Shape) -> int:
