@@ -27,7 +27,7 @@ MILESTONES = _vocabulary(
 )
 NOTES = _vocabulary(
     "note notes comment comments remark remarks description desc complaint summary narrative message memo review "
-    "feedback text title subject reason details"
+    "feedback text subject reason details"
 )
 NAMES = _vocabulary(
     "name names fullname firstname lastname surname username author owner contact address addr street city email url "

@@ -69,6 +69,7 @@ def test_sentences_are_told_from_names_and_codes(kind):
 
 def test_the_columns_name_settles_a_doubt():
     assert not holds_sentences("customer_name", pa.chunked_array([SENTENCES["two words"]]))
+    assert not holds_sentences("title", pa.chunked_array([OTHERS["titles in capitals"]]))
     assert holds_sentences("description", pa.chunked_array([OTHERS["names"]]))
 
 
