@@ -26,6 +26,11 @@ class Shape(NamedTuple):
     class_sizes: tuple[int, ...]  # empty for regression
     is_constrained: bool = False  # whether any column is monotonic
 
+    @property
+    def telling_rows(self) -> int:
+        """Those outside the commonest class, or all of a regression's."""
+        return self.rows - max(self.class_sizes, default=0)
+
 
 class Synthetic(NamedTuple):
     x: Matrix

@@ -74,7 +74,7 @@ class Attempt:
 def fit_all(prepared: PreparedData, by_recipe: Sequence[Sequence[Attempt]], runner: Runner, started: float) -> None:
     """The recipes share the folds, and their fits run together."""
     attempts, folds = [attempt for own in by_recipe for attempt in own], range(len(prepared.folds))
-    if _folds_can_serve(prepared):
+    if any(attempt.candidate.per_fold for attempt in attempts) and _folds_can_serve(prepared):
         for attempt in attempts:
             attempt.serve_folds()
 

@@ -44,16 +44,11 @@ class Auto(Recipe):
 
 
 def has_many_telling_rows(shape: Shape) -> bool:
-    return shape.rows > LARGE_TABLE_ROWS and _telling_rows(shape) >= MANY_TELLING_ROWS
-
-
-def _telling_rows(shape: Shape) -> int:
-    """Those outside the commonest class, or all of a regression's."""
-    return shape.rows - max(shape.class_sizes, default=0)
+    return shape.rows > LARGE_TABLE_ROWS and shape.telling_rows >= MANY_TELLING_ROWS
 
 
 def _large_portfolio(shape: Shape) -> list[Candidate]:
-    telling, outputs = _telling_rows(shape), len(shape.class_sizes) if len(shape.class_sizes) > 2 else 1
+    telling, outputs = shape.telling_rows, len(shape.class_sizes) if len(shape.class_sizes) > 2 else 1
     boosting = LightGbm(
         n_estimators=max(600 // outputs, 100),
         learning_rate=0.06 if telling < 10_000 and outputs == 1 else 0.1,
@@ -80,7 +75,7 @@ def _small_portfolio(shape: Shape) -> list[Candidate]:
     """A quick candidate first, then the most valuable, since a time budget cuts the list from its end."""
     boosting = _boosting(shape)
     hasty = {"n_estimators": round(0.4 * boosting.n_estimators), "learning_rate": 0.08}
-    steps = int(np.clip(_telling_rows(shape) / 4, 250, 1_000))
+    steps = int(np.clip(shape.telling_rows / 4, 250, 1_000))
     network = NeuralNetwork(hidden_units=64, n_steps=steps, learning_rate=0.01, weight_decay=1)
     if not shape.class_sizes:
         return [
@@ -112,7 +107,7 @@ def _self_paced(shape: Shape, most_members: int, ratio: float, tree: TreeEstimat
 
 def _boosting(shape: Shape) -> LightGbm:
     """Slow learning, with more and larger trees as there are more rows to tell them apart."""
-    scale = math.sqrt(_telling_rows(shape))
+    scale = math.sqrt(shape.telling_rows)
     return LightGbm(
         n_estimators=int(np.clip(5 * scale, 300, 1_000)),
         learning_rate=0.035 if shape.class_sizes else 0.05,

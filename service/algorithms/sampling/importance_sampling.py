@@ -38,7 +38,7 @@ class Sample(NamedTuple):
 
 def sample_size(shape: Shape) -> int | None:
     """It follows the number of rare rows. None if the table is no larger than is needed."""
-    rare = shape.rows - max(shape.class_sizes, default=0)
+    rare = shape.telling_rows
     wanted = rare + max(LEAST_COMMON_ROWS, COMMON_FOR_EACH_RARE * rare)
     size = min(wanted, max(LARGE_SAMPLE, shape.rows // 3), MOST_ROWS)
     return size if size < WORTHWHILE * shape.rows else None
